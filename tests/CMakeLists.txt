@@ -1,0 +1,28 @@
+# Every test_NAME.c is a cmocka program, and every fuzz/fuzz_NAME.c a libFuzzer target.
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC ${HOLDFAST_TOP_MODULE} PkgConfig::CMOCKA)
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source ${fuzzers})
+    get_filename_component(name ${source} NAME_WE)
+    if(HOLDFAST_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
+        add_executable(${name} ${source})
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+        add_test(NAME ${name} COMMAND ${name} -seed=1 -max_total_time=3 -verbosity=0)
+    else()
+        add_library(${name} OBJECT ${source}) # still compiled and linted
+    endif()
+    target_compile_options(${name} PRIVATE -Wno-missing-prototypes)
+    target_link_libraries(${name} PRIVATE test_support)
+endforeach()

@@ -1,0 +1,76 @@
+/* What every command uses to read its arguments and to speak. */
+#include "tui/cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "engine/base/mem.h"
+#include "engine/base/text.h"
+
+static const struct given_flag *last_given(const struct args *args, const char *flag)
+{
+    for (size_t i = args->flag_count; i-- > 0;)
+        if (str_eq(args->flags[i].name, flag))
+            return &args->flags[i];
+    return NULL;
+}
+
+bool args_has(const struct args *args, const char *flag)
+{
+    return last_given(args, flag) != NULL;
+}
+
+const char *args_value(const struct args *args, const char *flag)
+{
+    const struct given_flag *given = last_given(args, flag);
+    return given ? given->value : NULL;
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *fmt, va_list list)
+{
+    AUTO_FREE char *text = NULL;
+    AUTO_BUF struct buf line = { 0 };
+    if (vasprintf(&text, fmt, list) < 0)
+        abort();
+    text_add_visible(&line, text, strlen(text), "\n");
+    fflush(stdout);
+    fprintf(stderr, "holdfast: %s\n", buf_str(&line));
+}
+
+void cli_say(const char *fmt, ...)
+{
+    va_list list;
+    va_start(list, fmt);
+    say(fmt, list);
+    va_end(list);
+}
+
+int args_usage(const struct args *args, const char *fmt, ...)
+{
+    const struct command *command = args->command;
+    va_list list;
+    va_start(list, fmt);
+    say(fmt, list);
+    va_end(list);
+    fprintf(stderr, "  usage: holdfast %s %s   (more: holdfast %s --help)\n", command->name,
+            command->usage ? command->usage : "", command->name);
+    return EXIT_USAGE;
+}
+
+void cli_print_json(const cJSON *json)
+{
+    AUTO_BUF struct buf text = { 0 };
+    json_print(&text, json);
+    puts(buf_str(&text));
+}
+
+bool cli_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !str_eq(getenv("TERM"), "dumb");
+}
+
+int args_session(const struct args *args, struct session **out, struct error *err)
+{
+    return session_open(out, args->word_count ? args->words[0] : "last", err);
+}
