@@ -19,6 +19,8 @@
 #include "sessions/store/store.h"
 
 #define SESSION_ID_LENGTH 12
+#define SESSION_NAME_MAX 64
+#define SESSION_FOLDED_MAX 1000
 
 enum session_state {
     SESSION_RUNNING,
@@ -65,6 +67,10 @@ int session_create(struct session **out, const char *project, const char *name, 
 int session_open(struct session **out, const char *reference, struct error *err);
 void session_free(struct session *session);
 
+/* Reads the session with exactly this id from an open store. -ENOENT if there is none. */
+int session_open_id(struct session **out, const struct store *store, const char *id,
+                    struct error *err);
+
 static inline void drop_session(struct session **session)
 {
     session_free(*session);
@@ -91,6 +97,8 @@ int session_open_upper(const struct session *session, size_t layer, struct error
  * session is live. Released by session_unlock or session_free. */
 int session_lock(struct session *session, struct error *err);
 void session_unlock(struct session *session);
+/* With the lock: until it is released, the session counts as live. */
+int session_go_live(struct session *session, struct error *err);
 
 /* Returns a blocking connection to the supervisor (engine/base/channel.h; the requests are in
  * sessions/supervisor/service.h), or -ESRCH if there is none. */
@@ -114,7 +122,7 @@ int session_delete(struct session *session, struct error *err);
 struct session_list {
     struct session **items;
     size_t count;
-    size_t folded;  /* left out, unless `all` */
+    size_t folded;  /* left out, unless `all`; counted only up to SESSION_FOLDED_MAX */
     size_t damaged; /* could not be read */
 };
 int session_list_load(struct session_list *list, bool all, struct error *err);

@@ -4,7 +4,7 @@
  *   sessions/ID/      one session (session.h)
  *   listed/ID         marks a session that `list` shows; the rest are folded and never read
  *   names/NAME        a link to the ID
- *   projects/KEY/     what belongs to one project: its lock, grants, trust, newest session
+ *   projects/KEY/     what belongs to one project: its lock, grants, trust, session ids
  *
  * A module may keep a directory of its own beside these. */
 #pragma once
@@ -29,3 +29,5 @@ void store_clear(struct store *store);
 
 /* Opens the project's directory, creating it if need be. */
 int store_project_dir(const struct store *store, const char *project, struct error *err);
+/* Its path below the store; the caller frees it. */
+char *store_project_path(const char *project);
