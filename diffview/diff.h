@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "engine/base/error.h"
 
@@ -17,6 +18,16 @@ struct diff_text {
     const char *data;
     size_t len;
 };
+
+static inline struct diff_text diff_slice(struct diff_text text, size_t start, size_t end)
+{
+    return (struct diff_text){ text.data ? text.data + start : NULL, end - start };
+}
+
+static inline bool diff_text_equal(struct diff_text a, struct diff_text b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
 
 /* The old lines [old_first, old_end) and the new lines [new_first, new_end) that replace them. */
 struct diff_range {
@@ -55,6 +66,9 @@ size_t diff_count_lines(struct diff_text text);
 /* The offset just past the line that starts at `offset`. */
 size_t diff_line_end(struct diff_text text, size_t offset);
 
+/* The offset `count` lines further on, or the end of the text. */
+size_t diff_skip_lines(struct diff_text text, size_t offset, size_t count);
+
 /* The start of the line that holds the byte before `offset`, which is above zero. */
 size_t diff_previous_line(struct diff_text text, size_t offset);
 
@@ -69,6 +83,9 @@ void diff_clear(struct diff *diff);
 
 /* Steps to the next hunk with `context` lines around it. Start from a zeroed hunk. */
 bool diff_next_hunk(const struct diff *diff, size_t context, struct diff_hunk *hunk);
+
+/* The last line in [floor, offset) that seems to open a definition, cut short; or nothing. */
+struct diff_text diff_heading(struct diff_text text, size_t floor, size_t offset);
 
 /* How much of the longer text the two have in common, from 0 to 100, in linear time. */
 unsigned diff_similarity(struct diff_text a, struct diff_text b);

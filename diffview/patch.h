@@ -24,6 +24,10 @@ struct patch_out {
     void *data;
 };
 int patch_flush(struct patch_out *out, struct error *err);
+int patch_flush_if_full(struct patch_out *out, struct error *err);
+
+/* "@@ -1,3 +1,4 @@" */
+void patch_add_hunk_header(struct buf *out, struct diff_range lines);
 
 /* Writes one file's patch: a rename if it has an old path, a deletion and a creation when the types
  * differ, and nothing when git's format cannot tell the sides apart. Loads the sides. */
@@ -34,3 +38,7 @@ int patch_write(const char *path, const char *old_path, struct diff_side *old_si
 /* Writes every file's patch, and flushes. */
 int patch_write_set(struct diff_set *set, const struct patch_options *options,
                     struct patch_out *out, struct error *err);
+
+/* Instead of patches, a line of counts for each file and a total, in `width` columns. Flushes. */
+int patch_write_stat(struct diff_set *set, enum patch_style style, size_t width,
+                     struct patch_out *out, struct error *err);

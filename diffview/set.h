@@ -32,6 +32,16 @@ static inline struct diff_text diff_side_text(const struct diff_side *side)
     return (struct diff_text){ side->bytes.data, side->bytes.len };
 }
 
+/* For loaded sides, wherever their bytes are. */
+bool diff_side_is_binary(const struct diff_side *side);
+/* Reads `len` bytes, or as many as lie before the end, and returns the count. */
+ssize_t diff_side_read(const struct diff_side *side, uint64_t offset, void *out, size_t len,
+                       struct error *err);
+/* Moves `*offset` on to the next byte that differs or that only one side has, and returns 1. Gives
+ * 0 if there is none before `end`. */
+int diff_side_compare(const struct diff_side *a, const struct diff_side *b, uint64_t *offset,
+                      uint64_t end, struct error *err);
+
 struct diff_file {
     char *path;
     char *old_path;            /* NULL unless renamed */
@@ -51,6 +61,9 @@ struct diff_set {
 /* Copies the paths. Returns the file's index. */
 size_t diff_set_add(struct diff_set *set, const char *path, const char *old_path, mode_t old_mode,
                     mode_t new_mode);
+/* Opens a file's sides and loads them. Clear them afterwards, also on failure. */
+int diff_set_load(struct diff_set *set, size_t index, struct diff_side *old_side,
+                  struct diff_side *new_side, struct error *err);
 /* Frees `files`, then calls `destroy` if there is one. Accepts NULL. */
 void diff_set_free(struct diff_set *set);
 
