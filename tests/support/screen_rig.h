@@ -25,6 +25,7 @@ void screen_rig_resize(struct screen_rig *rig, int width, int height);
 const char *screen_rig_text(struct screen_rig *rig);
 const struct cell *screen_rig_cell(struct screen_rig *rig, int x, int y);
 struct style screen_rig_role(const struct screen_rig *rig, enum role role);
+const char *screen_rig_clipboard(const struct screen_rig *rig); /* the last host_copy, or "" */
 
 /* These fail the test, and print the screen. */
 void screen_rig_expect(struct screen_rig *rig, const char *whole_screen);

@@ -8,3 +8,10 @@
  * The terminal is untouched until host_run, and is restored when that returns.
  */
 int screen_open(struct host **host, struct error *err);
+
+/* Every view's keys; NULL-terminated. */
+extern const struct key_table *const screen_key_tables[];
+
+char *screen_settings_path(void); /* the caller frees it */
+/* Reads the user's file, if there is one. An error names the file and the line. */
+int screen_read_settings(struct host_settings *settings, struct error *err);

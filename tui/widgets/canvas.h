@@ -58,8 +58,12 @@ static inline struct style canvas_role(const struct canvas *canvas, enum role ro
     return canvas->theme->roles[role];
 }
 
-/* Blanks the cells. */
+/* NULL outside the canvas. */
+struct cell *canvas_cell(const struct canvas *canvas, int x, int y);
+
+/* Blanks the cells; the second also their background, for what is drawn on top of a view. */
 void canvas_fill(struct canvas *canvas, struct rect rect, struct style style);
+void canvas_erase(struct canvas *canvas, struct rect rect);
 /* Lays `style` over what is drawn there: a selection or a search hit. */
 void canvas_tint(struct canvas *canvas, struct rect rect, struct style style);
 
@@ -91,6 +95,8 @@ void canvas_hline(struct canvas *canvas, int x, int y, int width, enum role role
 void canvas_vline(struct canvas *canvas, int x, int y, int height, enum role role);
 /* Draws a border along the edge of `rect`, with an optional title. Returns the inside. */
 struct canvas canvas_box(struct canvas *canvas, struct rect rect, const char *title, bool focused);
+struct canvas canvas_frame(struct canvas *canvas, struct rect rect, const char *title,
+                           enum role role);
 /* A thumb on the vertical border at `x`, if `shown` rows from `first` are not all of `total`. */
 void canvas_scrollbar(struct canvas *canvas, int x, int y, int height, size_t first, size_t shown,
                       size_t total);

@@ -9,6 +9,28 @@
 struct error;
 struct loop;
 
+/* Served by the host, when the view has no use for the key. */
+extern const struct key_table general_keys;
+
+enum notify_method {
+    NOTIFY_BELL,
+    NOTIFY_DESKTOP, /* the bell, and a notification through the terminal */
+    NOTIFY_NONE,
+};
+
+struct host_settings {
+    char *theme; /* NULL: dark or light, to suit the terminal */
+    bool depth_given;
+    enum color_depth depth;
+    bool mouse;
+    enum notify_method notify;
+    struct keymap keymap;
+};
+void host_settings_clear(struct host_settings *settings);
+
+/* Takes the settings, even on failure. The terminal is untouched until host_run. */
+int host_new(struct host **host, struct host_settings *settings, struct error *err);
+
 struct loop *host_loop(struct host *host);
 const struct keymap *host_keymap(const struct host *host);
 /* Needed only after a callback that came straight from the loop. */
@@ -50,6 +72,7 @@ void host_work(struct view *view, const char *label, void (*run)(struct work *wo
                void (*done)(struct view *view, void *data), void *data);
 void work_progress(struct work *work, size_t finished, size_t total);
 bool work_cancelled(const struct work *work);
+bool host_is_working(const struct host *host); /* on something with a label */
 
 /* Lends the terminal to `run` (an editor), takes it back, and returns what `run` returned. */
 int host_suspend(struct host *host, int (*run)(void *data), void *data);
@@ -60,7 +83,24 @@ bool host_send_to_agent(struct host *host, const char *text);
 /* Puts text on the user's clipboard. */
 void host_copy(struct host *host, const char *text, size_t length);
 
+/* Calls for the user, in the way they chose. */
+void host_notify(struct host *host, const char *text);
+
+int host_set_theme(struct host *host, const char *name, struct error *err);
+/* The colours behind text that names none: INK_RGB, or INK_DEFAULT while they are unknown. */
+struct style host_default_colors(const struct host *host);
+
+/* For the view that holds the others. */
+void host_set_agent(struct host *host, bool (*send)(void *data, const char *text), void *data);
+/* Serves a key of general_keys, if it is one. */
+bool host_general_key(struct host *host, uint32_t key);
+/* Stops the frame that would follow the input being handled: nothing on screen has changed. */
+void host_skip_frame(struct host *host);
+/* Also reports the mouse moving with no button held. */
+void host_track_motion(struct host *host, bool wanted);
+
 /* Shows `view` until it is closed. The view stays the caller's: free it before the host. */
 int host_run(struct host *host, struct view *view, struct error *err);
-/* Gives the terminal back. */
+/* The signal that ended host_run before the view was closed, or 0. */
+int host_ending_signal(const struct host *host);
 void host_free(struct host *host);

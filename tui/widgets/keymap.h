@@ -3,6 +3,7 @@
 
 #include "tui/widgets/key.h"
 
+struct buf;
 struct error;
 
 struct binding {
@@ -46,3 +47,7 @@ size_t keymap_keys(const struct keymap *keymap, const struct key_table *table,
 /* The name of the first key for `action`, for use in a message; "" if it has none. */
 const char *keymap_label(const struct keymap *keymap, const struct key_table *table, int action,
                          char name[KEY_NAME_MAX]);
+uint32_t keymap_key(const struct keymap *keymap, const struct key_table *table, int action);
+/* Appends the names of a row's keys, separated by spaces. */
+void keymap_describe(const struct keymap *keymap, const struct key_table *table,
+                     const struct binding *binding, struct buf *out);

@@ -4,6 +4,7 @@
 #include "tui/widgets/style.h"
 
 struct error;
+struct strv;
 
 enum role {
     ROLE_TEXT,
@@ -66,8 +67,9 @@ const char *role_name(enum role role);
 /* The built-in theme for a terminal with sixteen colours or none. It needs no file. */
 void theme_init(struct theme *theme, enum color_depth depth);
 
-/* Reads a theme file for a terminal of this depth. An error names the file and the line. */
-int theme_read(struct theme *theme, const char *path, enum color_depth depth, struct error *err);
+/* Adds the names of the user's themes and the shipped ones, sorted. */
+void theme_list(struct strv *names);
 
-/* Reads the theme `name` from the user's themes folder, else from the shipped ones. */
+/* Reads the theme `name` from the user's themes folder, else from the shipped ones, for a terminal
+ * of this depth. An error names the file and the line, and leaves `theme` as it was. */
 int theme_load(struct theme *theme, const char *name, enum color_depth depth, struct error *err);

@@ -8,11 +8,20 @@
  */
 #pragma once
 
+#include "engine/base/loop.h"
 #include "tui/widgets/canvas.h"
 #include "tui/widgets/keymap.h"
 
 struct host;
 struct view;
+
+/* A table whose keys work now, at once or after `prefix`. */
+struct key_layer {
+    const struct key_table *table;
+    const struct view *view; /* asked what it offers; may be NULL */
+    uint32_t prefix;
+};
+#define KEY_LAYERS_MAX 6
 
 /* Only `draw` and `destroy` are required. */
 struct view_ops {
@@ -20,6 +29,9 @@ struct view_ops {
     void (*act)(struct view *view, int action);
     /* Whether the bottom row should hint at the action now. Without this, all are hinted at. */
     bool (*offers)(const struct view *view, int action);
+    /* For a view that holds others: the tables for hints and help, nearest first, with
+     * general_keys last. Returns how many. */
+    size_t (*layers)(const struct view *view, struct key_layer layers[KEY_LAYERS_MAX]);
     /* Sees keys, pastes and focus changes before the table does. True: it was used. */
     bool (*input)(struct view *view, const struct input *input);
     void (*mouse)(struct view *view, const struct mouse *mouse);
@@ -38,6 +50,7 @@ struct view {
     struct host *host;
     int width, height;
     bool closed; /* by view_close */
+    struct timer timer;
 };
 
 void view_init(struct view *view, const struct view_ops *ops, struct host *host);
