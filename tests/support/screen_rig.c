@@ -61,7 +61,9 @@ void screen_rig_type(struct screen_rig *rig, const char *bytes)
 
 static void spell_key(struct buf *bytes, uint32_t key)
 {
-    static const int numbers[] = { 1, 4, 2, 3, 5, 6, 11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24 };
+    static const int numbers[] = {
+        1, 4, 2, 3, 5, 6, 11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24
+    };
     uint32_t code = key & K_CODE_MASK, parameter = 1 + (key >> 24);
     if (key < K_UP)
         buf_commit(bytes, utf8_encode(key, buf_reserve(bytes, 4)));

@@ -69,8 +69,8 @@ static const struct setting {
     const char *name;
     int (*set)(struct host_settings *settings, const struct ini_entry *entry, struct error *err);
 } settings_table[] = {
-    { "theme", set_theme },   { "colors", set_colors }, { "colours", set_colors },
-    { "mouse", set_mouse },   { "notify", set_notify },
+    { "theme", set_theme }, { "colors", set_colors }, { "colours", set_colors },
+    { "mouse", set_mouse }, { "notify", set_notify },
 };
 
 /* The INI reader has turned the dashes of `key` into underscores. */
@@ -110,8 +110,10 @@ static int on_entry(void *context, const struct ini_entry *entry, struct error *
     if (str_starts(entry->section, KEYS_PREFIX))
         return bind_keys(&settings->keymap, entry, err);
     if (*entry->section && !str_eq(entry->section, "workbench"))
-        return error_say(err, EINVAL, "unknown section [%s]; this file has [workbench], and the "
-                         "sections that 'holdfast keys' prints", entry->section);
+        return error_say(err, EINVAL,
+                         "unknown section [%s]; this file has [workbench], and the "
+                         "sections that 'holdfast keys' prints",
+                         entry->section);
     struct ini_nearest nearest = { .word = entry->key };
     for (size_t i = 0; i < ARRAY_LEN(settings_table); i++) {
         if (str_eq(entry->key, settings_table[i].name))

@@ -11,8 +11,7 @@ enum arm {
 
 /* By the arms that each has. */
 static const uint32_t joints[16] = {
-    0,    U'─', U'─', U'─', U'│', U'╯', U'╰', U'┴',
-    U'│', U'╮', U'╭', U'┬', U'│', U'┤', U'├', U'┼',
+    0, U'─', U'─', U'─', U'│', U'╯', U'╰', U'┴', U'│', U'╮', U'╭', U'┬', U'│', U'┤', U'├', U'┼',
 };
 
 static unsigned arms_of(uint32_t symbol)

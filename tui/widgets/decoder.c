@@ -57,8 +57,8 @@ static uint32_t key_of_letter(char letter)
 static uint32_t key_of_number(uint32_t number)
 {
     static const uint32_t keys[] = {
-        K_NONE,   K_HOME,   K_INSERT, K_DELETE, K_END,    K_PAGE_UP, K_PAGE_DOWN, K_HOME,   K_END,
-        K_NONE,   K_NONE,   K_F1,     K_F1 + 1, K_F1 + 2, K_F1 + 3,  K_F1 + 4,    K_NONE,   K_F1 + 5,
+        K_NONE,   K_HOME,   K_INSERT, K_DELETE, K_END,    K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END,
+        K_NONE,   K_NONE,   K_F1,     K_F1 + 1, K_F1 + 2, K_F1 + 3,  K_F1 + 4,    K_NONE, K_F1 + 5,
         K_F1 + 6, K_F1 + 7, K_F1 + 8, K_F1 + 9, K_NONE,   K_F1 + 10, K_F1 + 11,
     };
     return number < ARRAY_LEN(keys) ? keys[number] : K_NONE;
@@ -67,11 +67,14 @@ static uint32_t key_of_number(uint32_t number)
 /* A key reported by its code point. `shifted` and `base` (on a US layout) may be 0. */
 static uint32_t key_of_code(uint32_t code, uint32_t shifted, uint32_t base, uint32_t parameter)
 {
-    enum { KEYPAD_FIRST = 57399, SUPER_HYPER_META = 8 | 16 | 32 };
+    enum {
+        KEYPAD_FIRST = 57399,
+        SUPER_HYPER_META = 8 | 16 | 32
+    };
     static const uint32_t keypad[] = {
-        '0',  '1',    '2',       '3',         '4',    '5',   '6',      '7',      '8', '9',
-        '.',  '/',    '*',       '-',         '+',    K_ENTER, '=',    ',',      K_LEFT, K_RIGHT,
-        K_UP, K_DOWN, K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END, K_INSERT, K_DELETE,
+        '0',  '1',    '2',       '3',         '4',    '5',     '6',      '7',      '8',    '9',
+        '.',  '/',    '*',       '-',         '+',    K_ENTER, '=',      ',',      K_LEFT, K_RIGHT,
+        K_UP, K_DOWN, K_PAGE_UP, K_PAGE_DOWN, K_HOME, K_END,   K_INSERT, K_DELETE,
     };
     uint32_t held = modifiers_of(parameter);
     if (parameter && (parameter - 1) & SUPER_HYPER_META)

@@ -57,7 +57,8 @@ static char *describe_terminal(void)
 {
     __attribute__((cleanup(terminfo_clear))) struct terminfo info = { 0 };
     for (size_t i = 0; boolnames[i]; i++)
-        buf_add_char(&info.flags, (char)(tigetflag(boolnames[i]) > 0 && !str_eq(boolnames[i], "ccc")));
+        buf_add_char(&info.flags,
+                     (char)(tigetflag(boolnames[i]) > 0 && !str_eq(boolnames[i], "ccc")));
     for (size_t i = 0; numnames[i]; i++) {
         int value = str_eq(numnames[i], "colors")  ? 1 << 24
                     : str_eq(numnames[i], "pairs") ? PAIR_LIMIT
@@ -98,7 +99,8 @@ int display_new(struct display **display, struct error *err)
     }
     del_curterm(set_curterm(NULL));
     if (!capable)
-        return error_say(err, ENOTSUP, "this terminal cannot move its cursor; if it can, set "
+        return error_say(err, ENOTSUP,
+                         "this terminal cannot move its cursor; if it can, set "
                          "TERM=" FALLBACK_TERM);
     return 0;
 }
@@ -131,7 +133,8 @@ static int start_curses(struct display *display, struct error *err)
     else
         unsetenv("TERMINFO");
     if (!display->screen)
-        return error_say(err, ENOTSUP, "curses cannot drive this terminal; try TERM=" FALLBACK_TERM);
+        return error_say(err, ENOTSUP,
+                         "curses cannot drive this terminal; try TERM=" FALLBACK_TERM);
     if (display->depth != DEPTH_NONE) {
         start_color();
         use_default_colors();

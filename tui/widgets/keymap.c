@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "engine/base/buf.h"
 #include "engine/base/error.h"
 #include "engine/base/mem.h"
 
@@ -26,8 +27,10 @@ static int parse_keys(const char *names, uint32_t keys[KEYMAP_MAX_KEYS], struct 
         if (!key && length > 1 && names[length - 1] == ',')
             key = key_parse(names, length - 1);
         if (!key)
-            return error_say(err, EINVAL, "'%.*s' is no key; keys look like j, G, Enter, Ctrl-d "
-                             "or F5", (int)length, names);
+            return error_say(err, EINVAL,
+                             "'%.*s' is no key; keys look like j, G, Enter, Ctrl-d "
+                             "or F5",
+                             (int)length, names);
         keys[count++] = key;
         names += length;
     }

@@ -175,11 +175,15 @@ static int parse_style(const struct sheet *palette, const char *text, const char
         else if (str_eq(word, "on"))
             target = &style->bg;
         else if (*target)
-            return error_say(err, EINVAL, "%s: '%s' is one colour too many; a background follows "
-                             "the word 'on'", place, word);
+            return error_say(err, EINVAL,
+                             "%s: '%s' is one colour too many; a background follows "
+                             "the word 'on'",
+                             place, word);
         else if (!(*target = palette_ink(palette, word)))
-            return error_say(err, EINVAL, "%s: '%s' is no colour, attribute or palette name; try "
-                             "#rrggbb, 0 to 255, red or bold", place, word);
+            return error_say(err, EINVAL,
+                             "%s: '%s' is no colour, attribute or palette name; try "
+                             "#rrggbb, 0 to 255, red or bold",
+                             place, word);
     }
     if (target == &style->bg && !style->bg)
         return error_say(err, EINVAL, "%s: a colour must follow 'on'", place);
@@ -234,8 +238,10 @@ static int collect(void *context, const struct ini_entry *entry, struct error *e
     }
     int section = index_of(entry->section, section_names, SECTION_COUNT);
     if (section < 0)
-        return error_say(err, EINVAL, "unknown section [%s]; a theme has [theme], [palette], "
-                         "[palette.256], [roles] and [roles.16]", entry->section);
+        return error_say(err, EINVAL,
+                         "unknown section [%s]; a theme has [theme], [palette], "
+                         "[palette.256], [roles] and [roles.16]",
+                         entry->section);
     if (sheet->count == MAX_RULES)
         return error_say(err, EFBIG, "a theme may have at most %d lines", MAX_RULES);
     uint32_t ink = INK_UNSET;

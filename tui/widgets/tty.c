@@ -23,8 +23,8 @@
 #define SCREEN_OFF "\033[m\033[r\033[?7h\033[?25h\033[?1049l"
 #define MAX_SIDE 2000
 
-static const int caught[] = { SIGWINCH, SIGTSTP, SIGCONT, SIGTERM, SIGHUP, SIGINT, SIGQUIT,
-                              SIGSEGV,  SIGBUS,  SIGFPE,  SIGILL,  SIGABRT };
+static const int caught[] = { SIGWINCH, SIGTSTP, SIGCONT, SIGTERM, SIGHUP, SIGINT,
+                              SIGQUIT,  SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGABRT };
 
 /* Shared with the guard. */
 struct modes {
