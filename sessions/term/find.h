@@ -30,6 +30,9 @@ void term_screen_text(const struct term *term, struct buf *out);
 bool term_search(const struct term *term, const char *text, struct term_point from, bool backwards,
                  struct term_range *found);
 
+/* The same rule for plain text: the first match in `haystack`, or NULL. */
+const char *term_find_text(const char *haystack, const char *text);
+
 /* The URL under `point`, whole, also where the program itself broke it at the right edge. Appends
  * it to `out`; `range` may be NULL. */
 bool term_url_at(const struct term *term, struct term_point point, struct term_range *range,

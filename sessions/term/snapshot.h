@@ -1,0 +1,22 @@
+/* A terminal's state as bytes: a recording's key frames, and what an attached client is sent. */
+#pragma once
+
+#include "sessions/term/term.h"
+
+#define TERM_SNAPSHOT_MAX_BYTES (32U << 20)
+
+/* Everything but the scrollback. A terminal that loads it treats all later bytes as the original
+ * would, even in the middle of a sequence. */
+void term_save(const struct term *term, struct buf *out);
+/* Any bytes are safe: false leaves a blank terminal. The scrollback stays if the width does. */
+bool term_load(struct term *term, const char *bytes, size_t len);
+
+/* How much of the scrollback a mirror has. Zeroed: none. */
+struct term_mirror {
+    uint64_t numbering;
+    int64_t end;
+};
+
+/* The state, and the rows of scrollback that the mirror lacks. Updates `mirror`. */
+void term_save_update(const struct term *term, struct term_mirror *mirror, struct buf *out);
+bool term_load_update(struct term *term, const char *bytes, size_t len);
