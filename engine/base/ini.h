@@ -2,7 +2,8 @@
  *
  * Section names and keys reach the handler in lower case, with `-` and inner spaces turned into
  * `_`. Values keep their case, and lose one pair of enclosing quotes and any trailing comment
- * (`;` or `#` between spaces, so that `#ff8800` is a value). */
+ * (`;` or `#` between spaces, so that `#ff8800` is a value). A line may be of any length and
+ * there are no continuations; inih offers neither without changing process-wide variables. */
 #pragma once
 
 #include <stddef.h>

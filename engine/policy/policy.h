@@ -15,6 +15,9 @@
 #include "engine/base/strv.h"
 #include "engine/policy/plan.h"
 
+#define POLICY_PROJECT_FILE ".holdfast.ini" /* in the project's root */
+#define POLICY_USER_FILE "policy.ini"       /* in the configuration directory */
+
 enum grant_access {
     GRANT_COW,
     GRANT_RO,
@@ -81,12 +84,13 @@ struct setting {
     /* The rest is private to engine/policy. */
     int kind;
     size_t offset;
-    const char *const *choices;
+    uint64_t least; /* the smallest number that makes sense */
 };
 
 struct policy_entry {
     const struct setting *setting;
     char *value;  /* one value, with its paths made absolute */
+    char *real;   /* what the path in `value` resolved to, or NULL */
     char *origin; /* "--flag", "FILE:LINE" or "default" */
 };
 
@@ -128,7 +132,7 @@ struct policy {
     size_t bind_count;
 
     /* What a profile says of its agent. Paths are relative to the home directory. */
-    struct strv agent_commands; /* names that choose the profile */
+    struct strv agent_commands; /* the commands that get `agent_args` */
     struct strv agent_args;     /* put after the command's name */
     struct strv persist;        /* kept between sessions */
     struct strv seed;           /* copied in from the real home */
@@ -138,6 +142,7 @@ struct policy {
     struct strv toolchains;     /* shown read-only */
     struct strv caches;         /* shown under a throw-away overlay */
     bool seed_settings;
+    bool bare; /* no toolchains, caches or git identity from the real home */
 
     /* For the person to read before the launch, such as a project policy that is not trusted.
      * May hold untrusted text. Not stored. */

@@ -5,6 +5,10 @@
 #include "engine/policy/plan.h"
 #include "engine/policy/policy.h"
 
+/* What view_build itself writes in the private home. */
+#define VIEW_GIT_CONFIG ".gitconfig"
+#define VIEW_GIT_IGNORE ".gitignore_global"
+
 /* Adds to an initialised plan, reading the host's files and the caller's environment. Prepares
  * the private home in `session_dir`/home; calling it again for the same session keeps that. */
 int view_build(const struct policy *policy, const char *session_dir, struct plan *plan,
