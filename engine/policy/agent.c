@@ -122,7 +122,7 @@ static int add_kept(const struct policy *policy, const char *path, const char *h
     }
     AUTO_FREE char *source = path_absolute(kept_home, path);
     AUTO_FD int made = tree_make_dirs(kept_fd, path_below(kept_home, source), 0700);
-    if (made < 0)
+    if (made < 0 && kept_fd >= 0)
         return error_set(err, -made, "cannot make '%s'", source);
     plan_mount(plan, MOUNT_RW, target, source)->private = true;
     return 0;
@@ -134,7 +134,7 @@ int agent_prepare(const struct policy *policy, const char *home, int home_fd, st
     AUTO_FREE char *dir = agent_dir(policy);
     AUTO_FREE char *kept_home = path_join(dir, "home");
     AUTO_FD int kept_fd = -1;
-    if (policy->persist.count) {
+    if (policy->persist.count && home_fd >= 0) {
         AUTO_FREE char *state = dirs_state();
         AUTO_FD int state_fd = open(state, O_PATH | O_DIRECTORY | O_CLOEXEC);
         kept_fd = state_fd < 0 ? -errno : tree_make_dirs(state_fd, path_below(state, kept_home), 0700);
@@ -144,6 +144,9 @@ int agent_prepare(const struct policy *policy, const char *home, int home_fd, st
     for (size_t i = 0; i < policy->persist.count; i++)
         if (add_kept(policy, policy->persist.items[i], home, kept_home, kept_fd, plan, err) < 0)
             return -EINVAL;
+
+    if (home_fd < 0)
+        return 0;
 
     AUTO_STRV struct strv seeds = { 0 };
     strv_add_all(&seeds, policy->seed.items);

@@ -6,7 +6,7 @@
 #include "engine/policy/policy.h"
 
 /* Mounts the kept directories under `home`, and copies in the seeds. `home_fd` is the session's
- * private home. */
+ * private home; with -1 nothing is written. */
 int agent_prepare(const struct policy *policy, const char *home, int home_fd, struct plan *plan,
                   struct error *err);
 

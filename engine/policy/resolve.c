@@ -293,3 +293,18 @@ int policy_check_project_text(const char *project, const struct buf *text, struc
     int result = ini_read_text(path, buf_str(text), text->len, read_entry, &reader, err);
     return result < 0 ? result : apply_lines(&policy, &reader, err);
 }
+
+int policy_find_project(const char *given, char **project, struct error *err)
+{
+    AUTO_READER struct reader reader = { 0 };
+    AUTO_POLICY struct policy policy = { 0 };
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (!here)
+        return error_set(err, errno, "cannot find the current directory");
+    struct policy_flag flag = { "project", given };
+    if (read_flags(&reader, &flag, given ? 1 : 0, here, err) < 0 ||
+        choose_project(&policy, &reader, here, err) < 0)
+        return -EINVAL;
+    *project = take_ptr(&policy.project);
+    return 0;
+}

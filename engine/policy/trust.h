@@ -21,3 +21,6 @@ int trust_record(int state_fd, const char *project, const struct buf *text, stru
 
 /* Fails as a launch would if `text` were the project's trusted policy. */
 int policy_check_project_text(const char *project, const struct buf *text, struct error *err);
+
+/* The project that a launch with this --project (may be NULL) would have. Reads no policy file. */
+int policy_find_project(const char *given, char **project, struct error *err);

@@ -47,12 +47,11 @@ static int check_source(const struct view *view, const char *path, struct error 
 
 static int add_home(struct view *view, const char *session_dir, struct error *err)
 {
-    AUTO_FREE char *own = path_join(session_dir, "home");
-    if (mkdir(own, 0700) < 0 && errno != EEXIST)
+    AUTO_FREE char *own = path_join(session_dir ? session_dir : view->state, "home");
+    if (session_dir && (mkdir(own, 0700) == 0 || errno == EEXIST))
+        view->home_fd = open(own, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (session_dir && view->home_fd < 0)
         return error_set(err, errno, "cannot make '%s'", own);
-    view->home_fd = open(own, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (view->home_fd < 0)
-        return error_set(err, errno, "cannot open '%s'", own);
     plan_mount(view->plan, MOUNT_RW, view->home, own)->private = true;
 
     /* A grant above the home directory reaches into it. If that grant is read-only, the home

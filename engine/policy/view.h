@@ -10,6 +10,7 @@
 #define VIEW_GIT_IGNORE ".gitignore_global"
 
 /* Adds to an initialised plan, reading the host's files and the caller's environment. Prepares
- * the private home in `session_dir`/home; calling it again for the same session keeps that. */
+ * the private home in `session_dir`/home; calling it again for the same session keeps that.
+ * With a NULL `session_dir` nothing is written, and the plan is only to be looked at. */
 int view_build(const struct policy *policy, const char *session_dir, struct plan *plan,
                struct error *err);

@@ -28,7 +28,7 @@ static void add_setting(struct buf *out, const char *section, const char *key, c
 /* On a resumed session the file is the agent's, and is left as it is. */
 static int create(int home_fd, const char *name, const struct buf *text, struct error *err)
 {
-    if (!text->len)
+    if (!text->len || home_fd < 0)
         return 0;
     AUTO_FD int fd = tree_open(home_fd, name, O_WRONLY | O_CREAT | O_EXCL, 0644);
     int result = fd < 0 ? fd : io_write_all(fd, text->data, text->len);

@@ -131,6 +131,18 @@ static void hide_secrets(struct view *view, size_t count)
     }
 }
 
+bool view_is_secret(const char *path)
+{
+    AUTO_FREE char *home = follow_home();
+    for (size_t i = 0; i < ARRAY_LEN(secrets); i++) {
+        AUTO_FREE char *spelled = path_absolute(home, secrets[i]);
+        AUTO_FREE char *secret = follow_path(spelled, NULL);
+        if (path_within(secret, path))
+            return true;
+    }
+    return is_env_file(path_name(path));
+}
+
 void view_hide(struct view *view)
 {
     size_t count = view->plan->mount_count;
@@ -142,7 +154,7 @@ void view_hide(struct view *view)
             hide(view, count, view->policy->grants[i].path);
 
     /* If the agent could create our configuration, it would write its own next policy. */
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && view->home_fd >= 0; i++) {
         const struct mount_step *step = &view->plan->mounts[i];
         if (step->kind == MOUNT_RW && !step->private && path_within(step->source, view->config)) {
             AUTO_FD int root = open(step->source, O_PATH | O_DIRECTORY | O_CLOEXEC);

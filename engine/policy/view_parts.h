@@ -12,7 +12,7 @@ struct view {
     struct plan *plan;
     char *home;       /* the real one, and the place of the private one */
     int real_home_fd; /* -1 if there is none */
-    int home_fd;      /* the private one */
+    int home_fd;      /* the private one; -1 when nothing is to be written */
     char *state, *config;
     struct git_layout git;
     struct strv masked; /* the .env files to hide */
@@ -25,6 +25,9 @@ void view_find_masked(struct view *view);
 int view_add_git(struct view *view, struct error *err);
 int view_make_room(struct view *view, struct error *err);
 void view_hide(struct view *view);
+
+/* Whether a resolved path is, or lies in, one of the known secrets. */
+bool view_is_secret(const char *path);
 
 /* Recreates host links inside, so that a path works as the user spells it. */
 void view_add_links(struct view *view, const struct strv *links);
