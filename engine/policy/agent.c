@@ -67,7 +67,8 @@ static int seed_file(const char *source, const struct stat *st, int root_fd, con
 }
 
 /* Returns the number of files copied. The user's links are followed: dotfiles are often links. */
-static int seed_tree(const char *source, int root_fd, const char *path, int depth, struct error *err)
+static int seed_tree(const char *source, int root_fd, const char *path, int depth,
+                     struct error *err)
 {
     struct stat st;
     if (stat(source, &st) < 0 || depth > MAX_SEED_DEPTH)
@@ -98,7 +99,8 @@ static int seed_all(const struct policy *policy, const struct strv *paths, int k
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_FREE char *source = path_join(home, paths->items[i]);
         AUTO_FREE char *kept = agent_kept_path(policy, paths->items[i]);
-        int result = seed_tree(source, kept ? kept_fd : home_fd, kept ? kept : paths->items[i], 0, err);
+        int result =
+            seed_tree(source, kept ? kept_fd : home_fd, kept ? kept : paths->items[i], 0, err);
         if (result < 0)
             return result;
         copied += kept ? result : 0;
@@ -113,8 +115,10 @@ static int add_kept(const struct policy *policy, const char *path, const char *h
     if (!str_ends(path, "/")) {
         AUTO_FREE char *kept = agent_kept_path(policy, path);
         if (!kept)
-            return error_say(err, EINVAL, "to keep the file '%s', a directory must be kept too; "
-                             "if it is one, write 'persist = %s/'", path, path);
+            return error_say(err, EINVAL,
+                             "to keep the file '%s', a directory must be kept too; "
+                             "if it is one, write 'persist = %s/'",
+                             path, path);
         AUTO_FREE char *place = path_join(home, kept);
         if (!str_eq(kept, path))
             plan_mount(plan, MOUNT_SYMLINK, target, place);
@@ -137,7 +141,8 @@ int agent_prepare(const struct policy *policy, const char *home, int home_fd, st
     if (policy->persist.count && home_fd >= 0) {
         AUTO_FREE char *state = dirs_state();
         AUTO_FD int state_fd = open(state, O_PATH | O_DIRECTORY | O_CLOEXEC);
-        kept_fd = state_fd < 0 ? -errno : tree_make_dirs(state_fd, path_below(state, kept_home), 0700);
+        kept_fd =
+            state_fd < 0 ? -errno : tree_make_dirs(state_fd, path_below(state, kept_home), 0700);
         if (kept_fd < 0)
             return error_set(err, -kept_fd, "cannot make '%s'", kept_home);
     }

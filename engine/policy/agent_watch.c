@@ -84,7 +84,8 @@ static void describe(struct buf *out, int home_fd, const char *path, const char 
         add_unknown(out, path, "is a link, or cannot be opened");
     } else if (S_ISDIR(st.st_mode)) {
         add_listing(out, home_fd, path, 0);
-    } else if (tree_read_file(home_fd, path, &text, key ? MAX_JSON_BYTES : MAX_TEXT_BYTES, NULL) < 0 ||
+    } else if (tree_read_file(home_fd, path, &text, key ? MAX_JSON_BYTES : MAX_TEXT_BYTES, NULL) <
+                   0 ||
                strlen(buf_str(&text)) != text.len) {
         add_stamp(out, path, &st);
     } else if (!key) {
@@ -173,8 +174,10 @@ size_t agent_note_changes(const struct policy *policy, struct strv *notices)
         AUTO_FREE char *path = xstrndup(item->string, strcspn(item->string, ":"));
         AUTO_FREE char *kept = agent_kept_path(policy, path);
         struct buf notice = { 0 };
-        buf_printf(&notice, "an earlier session changed the agent's ~/%s, which can make it run "
-                   "commands:", item->string);
+        buf_printf(&notice,
+                   "an earlier session changed the agent's ~/%s, which can make it run "
+                   "commands:",
+                   item->string);
         add_missing_lines(&notice, '-', before, item->valuestring);
         add_missing_lines(&notice, '+', item->valuestring, before);
         buf_printf(&notice, "\n  To undo that, edit or delete %s/home/%s", dir, kept ? kept : path);

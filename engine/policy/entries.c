@@ -187,7 +187,11 @@ int setting_add(struct policy *policy, const struct setting *setting, const char
                 const struct source *source, struct error *err)
 {
     struct error cause = { 0 };
-    if (add_all(policy, setting, value ? value : setting->argument ? "" : "true", source, &cause) < 0)
+    if (add_all(policy, setting,
+                value               ? value
+                : setting->argument ? ""
+                                    : "true",
+                source, &cause) < 0)
         return error_say(err, EINVAL, "%s: %s", source->origin, cause.message);
     return 0;
 }

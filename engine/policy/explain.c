@@ -113,8 +113,8 @@ static void consider(struct explainer *explainer, const struct plan *plan, const
     bool lacking = sight == SIGHT_READ_ONLY;
     /* Sockets are never granted, and a mount point of ours is there already. */
     if (!writing)
-        lacking = sight <= SIGHT_HIDDEN && !(step && step->kind != MOUNT_HIDE &&
-                                             str_eq(step->target, path)) &&
+        lacking = sight <= SIGHT_HIDDEN &&
+                  !(step && step->kind != MOUNT_HIDE && str_eq(step->target, path)) &&
                   stat(real, &st) == 0 && (S_ISREG(st.st_mode) || S_ISDIR(st.st_mode));
     if (!lacking || is_ours(real))
         return;

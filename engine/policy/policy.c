@@ -35,9 +35,10 @@ void policy_clear(struct policy *policy)
         free(policy->entries[i].real);
         free(policy->entries[i].origin);
     }
-    void *blocks[] = { policy->name,      policy->project,    policy->work_dir,      policy->profile,
-                       policy->grants,    policy->rules,      policy->approver,      policy->rootfs,
-                       policy->kept_keys, policy->host_ports, policy->publish_ports, policy->binds,
+    void *blocks[] = { policy->name,       policy->project,       policy->work_dir,
+                       policy->profile,    policy->grants,        policy->rules,
+                       policy->approver,   policy->rootfs,        policy->kept_keys,
+                       policy->host_ports, policy->publish_ports, policy->binds,
                        policy->entries };
     for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
         free(blocks[i]);
@@ -112,8 +113,7 @@ int policy_from_json(struct policy *policy, const cJSON *json, struct error *err
     policy_clear(policy);
     json_strv(json, "command", &policy->command);
     const cJSON *entries = json_get(json, "entries"), *row = NULL;
-    cJSON_ArrayForEach(row, entries)
-    {
+    cJSON_ArrayForEach (row, entries) {
         const struct setting *setting = NULL;
         struct error cause = { 0 };
         if (setting_for_key("", json_str(row, "key", ""), &setting, &cause) < 0 ||

@@ -1,13 +1,13 @@
 /* Gathers a policy from its layers. Each is first read as plain lines, since a later layer can
  * choose the project and the profile that earlier ones depend on. */
 #include "engine/base/dirs.h"
-#include "engine/base/git_layout.h"
 #include "engine/base/ini.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/policy/agent.h"
 #include "engine/policy/follow.h"
+#include "engine/policy/git_absent.h"
 #include "engine/policy/settings.h"
 #include "engine/policy/trust.h"
 
@@ -105,10 +105,11 @@ static int require_profile(struct reader *reader, const char *name, struct error
     if (found)
         return found;
     AUTO_FREE char *config = dirs_config();
-    return error_say(err, EINVAL,
-                     "there is no profile '%s'; use claude, codex, gemini, opencode, shell or none, "
-                     "or write %s/profiles/%s.ini",
-                     name, config, name);
+    return error_say(
+        err, EINVAL,
+        "there is no profile '%s'; use claude, codex, gemini, opencode, shell or none, "
+        "or write %s/profiles/%s.ini",
+        name, config, name);
 }
 
 static int read_entry(void *context, const struct ini_entry *entry, struct error *err)
@@ -125,7 +126,8 @@ static int read_entry(void *context, const struct ini_entry *entry, struct error
     if (setting->kind == SETTING_EXTENDS && !in_profile)
         return error_say(err, EINVAL, "'extends' is for profiles; use 'profile' in [sandbox]");
     if (setting->kind == SETTING_INCLUDE && reader->rank == RANK_PROJECT)
-        return error_say(err, EINVAL, "a project's policy is trusted as one file; it includes none");
+        return error_say(err, EINVAL,
+                         "a project's policy is trusted as one file; it includes none");
 
     AUTO_FREE char *dir = path_parent(entry->file);
     if (setting->kind == SETTING_EXTENDS)
@@ -220,7 +222,8 @@ static int read_project_file(struct policy *policy, struct reader *reader, struc
         strv_add_owned(&policy->notices, xasprintf("%s is ignored: %s", path, cause.message));
     else if (state != TRUST_NO_FILE)
         strv_add_owned(&policy->notices,
-                       xasprintf("%s is ignored: %s. Read and accept it with `holdfast trust`.", path,
+                       xasprintf("%s is ignored: %s. Read and accept it with `holdfast trust`.",
+                                 path,
                                  state == TRUST_NEVER ? "you have not trusted it"
                                                       : "it changed after you trusted it"));
     return 0;
@@ -250,8 +253,8 @@ static int apply_lines(struct policy *policy, const struct reader *reader, struc
     for (enum rank rank = RANK_USER; rank < RANK_COUNT; rank++) {
         for (size_t i = 0; i < reader->count; i++) {
             const struct line *line = &reader->lines[i];
-            bool done = str_eq(line->setting->key, "project") ||
-                        str_eq(line->setting->key, "profile");
+            bool done =
+                str_eq(line->setting->key, "project") || str_eq(line->setting->key, "profile");
             if (line->rank == rank && !done && apply_line(policy, line, err) < 0)
                 return -EINVAL;
         }

@@ -98,8 +98,8 @@ static const struct setting settings[] = {
       "false", ONE(SWITCH, allow_nested) },
     { "rootfs", "sandbox", "rootfs_path", "DIR", "Use a directory as the read-only root",
       ONE(DIRECTORY, rootfs) },
-    { "bind", "sandbox", "bind_mounts", "SRC:DST[:ro]", "Show a path elsewhere; writable without :ro",
-      EACH(BIND, 0) },
+    { "bind", "sandbox", "bind_mounts", "SRC:DST[:ro]",
+      "Show a path elsewhere; writable without :ro", EACH(BIND, 0) },
     { "work-dir", "sandbox", "work_dir", "DIR", "Start the command in this inner directory",
       ONE(INNER_PATH, work_dir) },
 

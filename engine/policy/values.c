@@ -200,10 +200,11 @@ static bool is_host(const char *text)
     const char *colon = strchr(text, ':'), *slash = strchr(text, '/');
     const char *star = strrchr(text, '*');
     uint16_t port = 0;
-    return !text[strspn(text, LETTERS DIGITS "-_.*:[]/")] && *text != '.' &&
-           !strstr(text, "..") && (!star || (star == text && strchr(".:", text[1]))) &&
+    return !text[strspn(text, LETTERS DIGITS "-_.*:[]/")] && *text != '.' && !strstr(text, "..") &&
+           (!star || (star == text && strchr(".:", text[1]))) &&
            (!slash || isdigit((unsigned char)slash[1])) &&
-           (!colon || colon != strrchr(text, ':') || (colon != text && parse_port(colon + 1, &port)));
+           (!colon || colon != strrchr(text, ':') ||
+            (colon != text && parse_port(colon + 1, &port)));
 }
 
 static int add_host(struct strv *hosts, const char *value, struct error *err)
@@ -388,7 +389,8 @@ static int keep_key(struct policy *policy, const struct policy_entry *entry, str
             add_fields(&fields, route + name, strlen(route + name));
     }
     if (fields.count != 3)
-        return error_say(err, EINVAL, "%s: the profile does not say where that key is used; write %s",
+        return error_say(err, EINVAL,
+                         "%s: the profile does not say where that key is used; write %s",
                          entry->origin, "KEY_VARIABLE,URL_VARIABLE,URL");
     size_t at = 0;
     while (at < policy->kept_key_count && !str_eq(policy->kept_keys[at].key_var, fields.items[0]))

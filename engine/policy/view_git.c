@@ -1,10 +1,10 @@
 /* The private home's git settings: the user's name, e-mail and ignore file, and nothing else of a
  * configuration that may hold tokens and commands. */
-#include "engine/base/git_config.h"
 #include "engine/base/io.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
+#include "engine/policy/git_absent.h"
 #include "engine/policy/view_parts.h"
 
 static void add_escaped(struct buf *out, const char *text, const char *special)

@@ -2,11 +2,11 @@
  * and Holdfast's own directories. A path is hidden wherever a mount would show it. */
 #include <strings.h>
 
-#include "engine/base/git_index.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/policy/follow.h"
+#include "engine/policy/git_absent.h"
 #include "engine/policy/view_parts.h"
 
 /* Relative to the home directory, or absolute. */
@@ -39,10 +39,14 @@ static const char *const secrets[] = {
 static const struct {
     const char *variable, *path;
 } moved_secrets[] = {
-    { "CARGO_HOME", "credentials" }, { "CARGO_HOME", "credentials.toml" },
-    { "CLAUDE_CONFIG_DIR", "" },     { "CODEX_HOME", "" },
-    { "GNUPGHOME", "" },             { "XDG_CONFIG_HOME", "gh" },
-    { "XDG_CONFIG_HOME", "gcloud" }, { "XDG_DATA_HOME", "keyrings" },
+    { "CARGO_HOME", "credentials" },
+    { "CARGO_HOME", "credentials.toml" },
+    { "CLAUDE_CONFIG_DIR", "" },
+    { "CODEX_HOME", "" },
+    { "GNUPGHOME", "" },
+    { "XDG_CONFIG_HOME", "gh" },
+    { "XDG_CONFIG_HOME", "gcloud" },
+    { "XDG_DATA_HOME", "keyrings" },
 };
 
 static bool is_env_file(const char *name)

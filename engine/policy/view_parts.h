@@ -3,7 +3,7 @@
  * and what is hidden comes last. */
 #pragma once
 
-#include "engine/base/git_layout.h"
+#include "engine/policy/git_absent.h"
 #include "engine/policy/view.h"
 
 /* Host paths here are resolved. */

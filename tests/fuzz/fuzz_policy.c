@@ -1,4 +1,5 @@
-/* Any text as a policy file, and as a command's output: whatever is accepted must survive storage. */
+/* Any text as a policy file, and as a command's output: whatever is accepted must survive storage.
+ */
 #include "engine/base/ini.h"
 #include "engine/base/json.h"
 #include "engine/base/mem.h"

@@ -121,7 +121,8 @@ static void a_judges_configuration_is_a_policy_file(void **state)
 static void a_wrong_key_is_refused_with_its_line_and_the_nearest(void **state)
 {
     static const char *const cases[][2] = {
-        { "[network]\n\nalow_host = a", "p.ini:3: unknown key 'alow_host'; did you mean 'allow_host'" },
+        { "[network]\n\nalow_host = a",
+          "p.ini:3: unknown key 'alow_host'; did you mean 'allow_host'" },
         { "[resources]\nmemory = 1G", "did you mean 'memory_limit' in [resources]" },
         { "[sandbx]\nmode = ro", "p.ini:2: 'mode' belongs in [sandbox]" },
         { "[sandbox]\nmode = fast", "p.ini:2: 'fast' is not one of" },
