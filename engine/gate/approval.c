@@ -1,10 +1,14 @@
 #include "engine/gate/approval.h"
 
+#include <fcntl.h>
 #include <stddef.h>
 
 #include "engine/base/channel.h"
+#include "engine/base/io.h"
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
+
+#define COMMAND_MAX_BYTES 2048
 
 static const char *const kind_names[] = { "file", "net", "tool" };
 static const char *const scope_names[] = { "once", "path", "dir", "root" };
@@ -30,7 +34,7 @@ static const struct wording {
     { "connect", "connect to" },
     { "call", "call the tool" },
     { "write", "write to" },
-    { "create", "create", "and with it replace" },
+    { "create", "create", "in order to save" },
     { "unlink", "delete" },
     { "mkdir", "make the directory" },
     { "rmdir", "remove the directory" },
@@ -124,6 +128,26 @@ char *approval_describe(const struct approval *request)
     if (request->detail)
         buf_printf(&text, " (%s)", request->detail);
     return text_visible(buf_str(&text));
+}
+
+char *approval_command(int proc_fd, int pid)
+{
+    AUTO_FREE char *path = xasprintf("%d/cmdline", pid);
+    AUTO_FD int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
+    char bytes[COMMAND_MAX_BYTES + 1] = { 0 };
+    ssize_t got = fd < 0 ? -1 : io_read_full(fd, bytes, COMMAND_MAX_BYTES);
+    if (got <= 0)
+        return NULL;
+    bool cut = got == COMMAND_MAX_BYTES;
+    while (got > 1 && !bytes[got - 1]) /* a process that renamed itself pads with these */
+        got--;
+    AUTO_STRV struct strv words = { 0 };
+    for (const char *word = bytes; word < bytes + got; word += strlen(word) + 1)
+        strv_add(&words, word);
+    AUTO_BUF struct buf text = { 0 };
+    text_add_command(&text, words.items);
+    buf_add_str(&text, cut ? " ..." : "");
+    return buf_take(&text);
 }
 
 const struct approval_choice *approval_choices(const struct approval *request)

@@ -31,7 +31,7 @@ struct approval {
     const char *flagged;     /* why no broader grant covers it */
     const char *command;     /* the asking process's command line */
     const char *hint;        /* the option that would allow it: "--allow-host example.test" */
-    int pid;                 /* on the host; 0 if unknown. Gives `command` when that is NULL */
+    int pid;                 /* 0 if unknown. Without a `command` it is the host's, and gives one */
 
     /* Set by the queue. */
     int64_t id;
@@ -54,6 +54,9 @@ void approval_clear(struct approval *request);
 /* "connect to example.test:443", "rename /a to /b": one line, safe for a terminal, the caller's.
  * A prompt reads "<command> wants to <this>". */
 char *approval_describe(const struct approval *request);
+
+/* A process's command line as a shell would take it, cut short if long. NULL if it is gone. */
+char *approval_command(int proc_fd, int pid);
 
 /* How far an answer reaches. For a host or a tool, every scope but `once` means that target. */
 enum approval_scope {

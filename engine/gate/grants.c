@@ -197,10 +197,10 @@ int grants_load(struct grants *grants, int dir_fd, struct error *err)
     return result == -ENOENT ? 0 : result;
 }
 
-int grants_save(const struct grants *grants, int dir_fd, struct error *err)
+int grants_save(const struct grants *grants, int dir_fd, bool durable, struct error *err)
 {
     AUTO_JSON cJSON *json = grants_to_json(grants);
-    return json_save(dir_fd, GRANTS_FILE, json, true, err);
+    return json_save(dir_fd, GRANTS_FILE, json, durable, err);
 }
 
 int grants_lock(int dir_fd, struct error *err)

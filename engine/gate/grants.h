@@ -44,6 +44,6 @@ void grants_add_json(struct grants *grants, const cJSON *array);
 
 /* The file of grants in a session's or a project's directory. Loading adds; absence is empty. */
 int grants_load(struct grants *grants, int dir_fd, struct error *err);
-int grants_save(const struct grants *grants, int dir_fd, struct error *err);
+int grants_save(const struct grants *grants, int dir_fd, bool durable, struct error *err);
 /* Held from a load to its save. Close the result to release it. */
 int grants_lock(int dir_fd, struct error *err);

@@ -140,7 +140,7 @@ static int revoke_in(int dir_fd, const char *id, struct error *err)
         grants_clear(&grants); /* also the way out of a damaged file */
     else if (result < 0 || !grants_remove(&grants, id))
         return result;
-    result = grants_save(&grants, dir_fd, err);
+    result = grants_save(&grants, dir_fd, true, err);
     return result < 0 ? result : 1;
 }
 
