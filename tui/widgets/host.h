@@ -87,6 +87,7 @@ void host_copy(struct host *host, const char *text, size_t length);
 void host_notify(struct host *host, const char *text);
 
 int host_set_theme(struct host *host, const char *name, struct error *err);
+enum color_depth host_depth(const struct host *host);
 /* The colours behind text that names none: INK_RGB, or INK_DEFAULT while they are unknown. */
 struct style host_default_colors(const struct host *host);
 

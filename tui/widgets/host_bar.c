@@ -58,7 +58,7 @@ static void draw_hints(struct host *host, struct canvas *row)
         for (size_t j = 0; j < layers[i].table->count; j++) {
             const struct binding *binding = &layers[i].table->bindings[j];
             uint32_t keys[KEYMAP_MAX_KEYS];
-            if (!binding->hint ||
+            if (!binding->hint || layers[i].unhinted ||
                 (view && view->ops->offers && !view->ops->offers(view, binding->action)))
                 continue;
             if (keymap_keys(keymap, layers[i].table, binding, keys) &&

@@ -277,7 +277,7 @@ int host_run(struct host *host, struct view *view, struct error *err)
             host_compose(host);
             display_paint(host->display, &host->surface);
         }
-        loop_once(host->loop, -1);
+        loop_once(host->loop, view->closed ? 0 : -1);
     }
     release_terminal(host);
     tty_close();
@@ -290,4 +290,9 @@ int host_run(struct host *host, struct view *view, struct error *err)
 int host_ending_signal(const struct host *host)
 {
     return !host->hung_up ? 0 : tty_ending_signal() ? tty_ending_signal() : SIGHUP;
+}
+
+enum color_depth host_depth(const struct host *host)
+{
+    return host->settings.depth;
 }

@@ -38,6 +38,14 @@ bool host_is_working(const struct host *host)
     return labelled_work(host) != NULL;
 }
 
+bool view_has_work(const struct view *view)
+{
+    const struct work *work = view->host->works;
+    while (work && work->view != view)
+        work = work->next;
+    return work != NULL;
+}
+
 static void spin(void *data)
 {
     struct host *host = data;

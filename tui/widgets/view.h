@@ -20,6 +20,7 @@ struct key_layer {
     const struct key_table *table;
     const struct view *view; /* asked what it offers; may be NULL */
     uint32_t prefix;
+    bool unhinted; /* for help only */
 };
 #define KEY_LAYERS_MAX 6
 
@@ -40,6 +41,8 @@ struct view_ops {
     void (*tick)(struct view *view);
     /* What the view shows may have changed on disk: the session's files or its log. */
     void (*refresh)(struct view *view);
+    /* The last chance to change the model before a frame. */
+    void (*prepare)(struct view *view);
     void (*draw)(const struct view *view, struct canvas *canvas);
     void (*destroy)(struct view *view);
 };
@@ -63,5 +66,6 @@ void view_close(struct view *view);
 void view_set_timer(struct view *view, int delay_ms);
 
 /* For whoever holds a view. */
+bool view_has_work(const struct view *view);
 void view_resize(struct view *view, int width, int height);
 bool view_input(struct view *view, const struct input *input); /* true: it was used */
