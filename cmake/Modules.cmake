@@ -1,11 +1,12 @@
-# Each folder is a static library of every source beneath it, but for the main_NAME.c files.
+# Each folder is a static library of every source beneath it, but for the programs: main_NAME.c,
+# and tool_NAME.c, which only the build runs.
 
 set(HOLDFAST_TOP_MODULE dependencies)
 
 function(holdfast_module folder)
     string(REPLACE "/" "_" target ${folder})
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-    list(FILTER sources EXCLUDE REGEX "/main_[a-z_]+\\.c$")
+    list(FILTER sources EXCLUDE REGEX "/(main|tool)_[a-z_]+\\.c$")
     if(NOT sources)
         return()
     endif()

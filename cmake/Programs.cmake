@@ -28,6 +28,12 @@ foreach(source ${mains})
     endif()
 endforeach()
 
+add_executable(tool_filters engine/isolate/tool_filters.c)
+target_link_libraries(tool_filters PRIVATE dependencies)
+add_custom_command(OUTPUT generated/filters.h DEPENDS tool_filters
+                   COMMAND tool_filters > generated/filters.h)
+target_sources(engine_isolate PRIVATE ${PROJECT_BINARY_DIR}/generated/filters.h)
+
 holdfast_table(holdfast command commands tui/cli/front/cmd_*.c)
 holdfast_table(holdfast-full command commands tui/cli/front/cmd_*.c tui/cli/cmd_*.c)
 if(TARGET sessions_supervisor)

@@ -41,8 +41,6 @@ struct mount_step {
     /* Set by the supervisor for overlays. Paths are relative to the session's directory. */
     int layer;       /* MOUNT_COW: the index among the session's layers */
     char *layer_dir; /* holds upper/ and work/ */
-    bool masked;     /* layer_dir/mask is stacked on the source */
-    bool skeleton;   /* layer_dir/skeleton stands in for a source that holds mount points */
 };
 
 enum seccomp_level {

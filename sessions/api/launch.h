@@ -46,6 +46,7 @@ struct launched {
     int job;
     int connection; /* to the supervisor; gets "say" and, last, "job_exited" {job, status} */
     int input_fd, output_fd, error_fd; /* the caller's ends, blocking; -1 where there is none */
+    struct strv said;                  /* lines for the user, from before the command ran */
 };
 #define LAUNCHED_INIT                                                                              \
     {                                                                                              \
@@ -67,7 +68,17 @@ int launch_wait(struct session *session, struct error *err);
 /* Ends a session and waits for that: at once, or with TERM first. An ended one is no error. */
 int launch_kill(struct session *session, struct error *err);
 int launch_stop(struct session *session, struct error *err);
+int launch_ask_to_stop(const struct session *session, struct error *err); /* does not wait */
 int launch_pause(struct session *session, bool paused, struct error *err);
 
 /* Deletes a session. Without `force`, refuses a live one or one with unapplied work. */
 int launch_remove(struct session *session, bool force, struct error *err);
+
+/* What `status --json` prints. */
+cJSON *launch_status_json(const struct session *session);
+
+/* Fills a zeroed policy with the one that the session was started under. */
+int launch_load_policy(const struct session *session, struct policy *policy, struct error *err);
+
+/* The far side of a launch without `fork_allowed`. */
+int launch_supervise(const char *id, bool foreground, struct error *err);

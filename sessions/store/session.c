@@ -335,6 +335,12 @@ void session_set_listed(const struct session *session, bool listed)
         utimensat(session->store.fd, marker, NULL, 0); /* a link needs no new inode */
 }
 
+bool session_is_listed(const struct session *session)
+{
+    AUTO_FREE char *marker = xasprintf("listed/%s", session->id);
+    return faccessat(session->store.fd, marker, F_OK, 0) == 0;
+}
+
 int session_delete(struct session *session, struct error *err)
 {
     /* Without its record the rest is no session, however far its removal gets. */

@@ -112,6 +112,7 @@ int session_listen(const struct session *session, struct error *err);
 
 /* Folds or unfolds. */
 void session_set_listed(const struct session *session, bool listed);
+bool session_is_listed(const struct session *session);
 
 /* Deletes everything, whatever is staged. Needs the lock. */
 int session_delete(struct session *session, struct error *err);

@@ -4,8 +4,8 @@
  * The supervisor's own requests (engine/base/channel.h):
  *   subscribe            this connection now gets every supervisor_broadcast
  *   status               -> state, init_pid, jobs: [{job, terminal, exited, status, command}]
- *   wait [job]           -> status, once the job has ended
- *   signal signal [job]  to the job's process group
+ *   wait [job]           -> status, once the job has ended; with no job, once the session has
+ *   signal signal [job]  to the job's process group, or with `alone` to its first process
  *   kill | stop          ends the session, at once or after TERM and a grace period
  *   pause | continue
  *   resize job cols rows
@@ -14,12 +14,14 @@
  *                        take turns. -ESRCH once the sandbox is gone: use session_lock instead.
  *   release
  *   layer layer          -> two descriptors: the merged directory, and an fspick context to
- *                        remount it. Either keeps the overlay mounted, so close them soon.
+ *                        remount it. Either keeps the overlay mounted, so close them soon. Where
+ *                        the root holds mount points, this also remounts the overlays inside it.
  * Its notices: state {state}, job_started {job}, job_exited {job, status}. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "engine/base/channel.h"
@@ -40,6 +42,7 @@ struct supervisor {
     bool foreground; /* a plain foreground run: no workbench, and nobody to ask */
     pid_t init_pid;  /* 0 before the sandbox exists and after it is gone */
     int init_pidfd;
+    struct rusage usage; /* of all the sandbox's processes; valid in `stop` */
     struct supervisor_core *core; /* private */
 };
 
@@ -73,7 +76,7 @@ struct service {
 
     /* Before anything exists: keep `supervisor`, and extend its plan. */
     int (*plan)(void *state, struct supervisor *supervisor, struct error *err);
-    /* The plan is final and the layers are known; init has been started and is setting up. */
+    /* The plan is final and the layers are known; init is setting up, but has mounted no layer. */
     int (*spawned)(void *state, struct error *err);
     /* Runs in init, on a copy of the state: in the new namespaces with every capability, before
      * the mounts. Pass descriptors out with supervisor_hand_out(link, ...). */
@@ -87,6 +90,7 @@ struct service {
                    size_t len);
     void (*resized)(void *state, struct job *job);
     void (*job_exited)(void *state, struct job *job); /* after all of its output */
+    void (*listened)(void *state); /* a process inside is just about to listen(2) */
 
     const struct request_handler *requests; /* ends with a zeroed row */
     void (*client_drained)(void *state, struct client *client);
@@ -126,6 +130,8 @@ struct job *supervisor_job(struct supervisor *supervisor, int id); /* or NULL */
 /* Queues input for the job's pty; -ENOBUFS when 16 MiB already wait. */
 int job_write(struct job *job, const void *data, size_t len);
 void job_resize(struct job *job, struct winsize size);
+/* To its process group. SIGCONT is dropped while the sandbox is frozen. */
+void job_signal(struct job *job, int signal);
 
 /* Kills the sandbox. The first reason is kept, logged and shown; `status` becomes the exit code. */
 void supervisor_kill(struct supervisor *supervisor, int status, const char *reason);

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import socket
 import stat
+import struct
 import subprocess
 import tempfile
 import time
@@ -164,3 +166,26 @@ def need_program(name):
 
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")
+
+
+def children_of(pid):
+    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout
+    return [int(word) for word in found.split()]
+
+
+def is_running(pid, states="RSDT"):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] in states
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def supervisor_of(rig, session):
+    """The pid behind a running session's socket."""
+    folder = os.open(rig.state / "sessions" / rig.json("status", session)["id"], os.O_PATH)
+    try:
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(f"/proc/self/fd/{folder}/socket")
+            return struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+    finally:
+        os.close(folder)

@@ -6,6 +6,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
+#include "engine/policy/policy.h"
 
 static const struct given_flag *last_given(const struct args *args, const char *flag)
 {
@@ -73,4 +74,39 @@ bool cli_colour(void)
 int args_session(const struct args *args, struct session **out, struct error *err)
 {
     return session_open(out, args->word_count ? args->words[0] : "last", err);
+}
+
+int args_each_session(const struct args *args,
+                      int (*act)(const struct args *, struct session *, struct error *),
+                      struct error *err)
+{
+    size_t failed = 0;
+    for (size_t i = 0; i < args->word_count; i++) {
+        AUTO_SESSION struct session *session = NULL;
+        if (session_open(&session, args->words[i], err) < 0 || act(args, session, err) < 0) {
+            cli_say("%s", err->message);
+            failed++;
+        }
+    }
+    return !failed ? 0 : failed < args->word_count ? EXIT_PARTIAL : EXIT_FAILURE;
+}
+
+static bool is_own_flag(const struct command *command, const char *name)
+{
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        if (str_eq(flag->name, name))
+            return true;
+    return false;
+}
+
+int args_policy(const struct args *args, char *const *command, struct policy *policy,
+                struct error *err)
+{
+    AUTO_FREE struct policy_flag *flags = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < args->flag_count; i++)
+        if (!is_own_flag(args->command, args->flags[i].name))
+            *ARRAY_PUSH(flags, count) =
+                (struct policy_flag){ args->flags[i].name, args->flags[i].value };
+    return policy_resolve(policy, flags, count, command, NULL, err);
 }

@@ -69,6 +69,17 @@ const char *args_value(const struct args *args, const char *flag); /* the last g
 /* Opens the session that the first word names ("last" if there is none). */
 int args_session(const struct args *args, struct session **out, struct error *err);
 
+/* Does `act` to the session that each word names. Of several, one that fails is reported and the
+ * rest are still done. */
+int args_each_session(const struct args *args,
+                      int (*act)(const struct args *, struct session *, struct error *),
+                      struct error *err);
+
+/* For a command that takes a policy: resolves it into a zeroed `policy`. */
+struct policy;
+int args_policy(const struct args *args, char *const *command, struct policy *policy,
+                struct error *err);
+
 /* Prints the problem and the usage line; returns EXIT_USAGE. */
 int args_usage(const struct args *args, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 

@@ -5,6 +5,7 @@
 #include "engine/base/dirs.h"
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
+#include "engine/policy/policy.h"
 #include "sessions/api/launch.h"
 
 static const struct flag help_flag = { "help", NULL, "Show this help", 'h' };
@@ -23,7 +24,12 @@ struct flag *command_flags(const struct command *command)
     size_t count = 0;
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)
         *ARRAY_PUSH(flags, count) = *flag;
-    /*POLICY*/
+    size_t setting_count = 0;
+    const struct setting *settings = command->takes_policy ? policy_settings(&setting_count) : NULL;
+    for (size_t i = 0; i < setting_count; i++)
+        if (settings[i].flag)
+            *ARRAY_PUSH(flags, count) =
+                (struct flag){ settings[i].flag, settings[i].argument, settings[i].help, 0 };
     *ARRAY_PUSH(flags, count) = help_flag;
     (void)ARRAY_PUSH(flags, count);
     return flags;

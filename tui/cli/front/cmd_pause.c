@@ -1,0 +1,18 @@
+#include "sessions/api/launch.h"
+#include "tui/cli/command.h"
+
+static int run(const struct args *args, struct error *err)
+{
+    AUTO_SESSION struct session *session = NULL;
+    int result = args_session(args, &session, err);
+    return result < 0 ? result : launch_pause(session, true, err);
+}
+
+const struct command cmd_pause = {
+    .name = "pause",
+    .group = GROUP_RUN,
+    .usage = "SESSION",
+    .summary = "Stop every process of a session until 'continue'",
+    .max_words = 1,
+    .run = run,
+};
