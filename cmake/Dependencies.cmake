@@ -1,4 +1,4 @@
-# Every library comes from the distribution; scripts/install-packages names the packages.
+# Every library comes from the distribution; .ci/install-packages names the packages.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
