@@ -10,7 +10,8 @@ int detached_new(const char *type, const char *const *options, unsigned attribut
     if (context < 0)
         return -errno;
     for (const char *const *key = options; key && *key; key += 2)
-        if (fsconfig(context, key[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, *key, key[1], 0) < 0)
+        if (fsconfig(context, key[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, *key, key[1], 0) <
+            0)
             return -errno;
     if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
         return -errno;

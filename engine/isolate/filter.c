@@ -72,7 +72,8 @@ int filter_build(struct filter *filter, const struct plan *plan, struct error *e
         emit(filter, native_only[i]);
     emit_verdict(filter, BPF_JGT, LAST_JUDGED_CALL, SECCOMP_RET_ERRNO | ENOSYS);
     int result = emit_named(filter, &plan->seccomp_deny, SECCOMP_RET_USER_NOTIF, err);
-    if (result < 0 || (result = emit_named(filter, &plan->seccomp_allow, SECCOMP_RET_ALLOW, err)) < 0)
+    if (result < 0 ||
+        (result = emit_named(filter, &plan->seccomp_allow, SECCOMP_RET_ALLOW, err)) < 0)
         return result;
     const struct sock_fprog *level = &programs[plan->seccomp][plan->allow_nested];
     for (size_t i = 0; i < level->len; i++)
@@ -91,7 +92,8 @@ int filter_install(const struct filter *filter)
     struct sock_fprog program = { (unsigned short)filter->count, filter->code };
     /* Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down. */
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FLAG_WAIT_KILLABLE_RECV, &program);
+    long fd =
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FLAG_WAIT_KILLABLE_RECV, &program);
     if (fd < 0 && errno == EINVAL) /* before 5.19 a signal can interrupt the whole wait */
         fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     return fd < 0 ? -errno : (int)fd;

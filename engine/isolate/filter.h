@@ -1,8 +1,8 @@
 /* The seccomp filter of a job. The levels are compiled by libseccomp at build time
  * (tool_filters.c); a policy's additions are put in front of them here.
  *
- * A refused call, and every exec, rename and listen, goes to the listener. Its holder lets through only
- * what filter_watches names; with no holder they all fail. */
+ * A refused call, and every exec, rename and listen, goes to the listener. Its holder lets through
+ * only what filter_watches names; with no holder they all fail. */
 #pragma once
 
 #include <linux/filter.h>

@@ -52,7 +52,8 @@ static int search_folder(struct foreign_search *search, const char *folder, stru
         if (fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         bool foreign = needs_copy(dirfd(dir), entry->d_name, &st);
-        AUTO_FREE char *path = foreign || S_ISDIR(st.st_mode) ? path_join(folder, entry->d_name) : NULL;
+        AUTO_FREE char *path =
+            foreign || S_ISDIR(st.st_mode) ? path_join(folder, entry->d_name) : NULL;
         if (!path || strv_has(search->skipped, path))
             continue;
         search->found += foreign;

@@ -9,9 +9,9 @@
 
 struct foreign_search {
     int lower_fd;
-    int upper_fd;              /* -1: only look */
+    int upper_fd;               /* -1: only look */
     const struct strv *skipped; /* paths that are hidden, or another mount's */
-    size_t budget;             /* entries; 0 for no limit */
+    size_t budget;              /* entries; 0 for no limit */
     size_t found;
 };
 

@@ -49,7 +49,7 @@ static int make_dev(const struct builder *builder, const char *target, struct pl
 {
     static const char *const devices[] = { "null", "zero", "full", "random", "urandom", "tty" };
     static const char *const links[][2] = {
-        { "fd", "/proc/self/fd" },       { "stdin", "/proc/self/fd/0" }, { "ptmx", "pts/ptmx" },
+        { "fd", "/proc/self/fd" },       { "stdin", "/proc/self/fd/0" },  { "ptmx", "pts/ptmx" },
         { "stdout", "/proc/self/fd/1" }, { "stderr", "/proc/self/fd/2" },
     };
     int dev = make_tmpfs(0755, builder->plan->tmpfs_bytes);
@@ -87,9 +87,21 @@ static int make_fuse(const struct builder *builder, size_t index, struct error *
     snprintf(group, sizeof group, "%u", getegid());
     struct stat st;
     bool file = stat(builder->plan->mounts[index].source, &st) == 0 && S_ISREG(st.st_mode);
-    const char *options[] = { "fd", fd, "rootmode", file ? "100000" : "40000", "user_id", user,
-                              "group_id", group, "subtype", "holdfast", "allow_other", NULL,
-                              "default_permissions", NULL, NULL };
+    const char *options[] = { "fd",
+                              fd,
+                              "rootmode",
+                              file ? "100000" : "40000",
+                              "user_id",
+                              user,
+                              "group_id",
+                              group,
+                              "subtype",
+                              "holdfast",
+                              "allow_other",
+                              NULL,
+                              "default_permissions",
+                              NULL,
+                              NULL };
     AUTO_FD int mount = device < 0 ? -errno : detached_new("fuse", options, MOUNT_INERT);
     int result = mount < 0 ? mount : sandbox_hand_out(builder->link, "fuse", (int)index, device);
     if (result == 0)
@@ -157,8 +169,8 @@ static bool may_create(const struct builder *builder, const char *target)
         AUTO_FREE char *above = path_parent(outer->target);
         outer = str_eq(outer->target, "/") ? NULL : plan_find(builder->plan, above);
     }
-    return !outer || outer->private || (outer->kind != MOUNT_RO && outer->kind != MOUNT_RW &&
-                                        outer->kind != MOUNT_ASK);
+    return !outer || outer->private ||
+           (outer->kind != MOUNT_RO && outer->kind != MOUNT_RW && outer->kind != MOUNT_ASK);
 }
 
 static int make_parents(const struct builder *builder, const char *target)
@@ -233,8 +245,9 @@ static int make_name(const struct builder *builder, const struct mount_step *ste
 /* The kernel lets uid 0 write these with no capability at all. */
 static int guard_proc(const struct builder *builder, const char *target)
 {
-    static const char *const parts[] = { "sys", "sysrq-trigger", "irq",  "bus",   "fs",
-                                         "acpi", "scsi",         "driver", "asound", "dynamic_debug" };
+    static const char *const parts[] = { "sys",    "sysrq-trigger", "irq",  "bus",
+                                         "fs",     "acpi",          "scsi", "driver",
+                                         "asound", "dynamic_debug" };
     for (size_t i = 0; geteuid() == 0 && i < ARRAY_LEN(parts); i++) {
         AUTO_FREE char *path = path_join(target, parts[i]);
         AUTO_FD int copy = detached_copy(builder->root_fd, path + 1, MOUNT_FROZEN);
@@ -362,8 +375,8 @@ static int build(struct builder *builder, const struct strv *sockets, struct err
     if (result < 0)
         return result;
 
-    bool bare_root = !plan->mount_count || !str_eq(plan->mounts[0].target, "/") ||
-                     !builder->made[0].count;
+    bool bare_root =
+        !plan->mount_count || !str_eq(plan->mounts[0].target, "/") || !builder->made[0].count;
     builder->root_fd = bare_root ? make_tmpfs(0755, 0) : dup(builder->made[0].items[0].fd);
     AUTO_FD int host_root = open("/", O_PATH | O_CLOEXEC);
     if (builder->root_fd < 0 || detached_attach(builder->scratch_fd, host_root) < 0 ||

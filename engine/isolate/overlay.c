@@ -40,8 +40,9 @@ static int mount_one(struct overlay *overlay, const char *below, int mask, int l
     snprintf(works, sizeof works, "/proc/self/fd/%d", work);
     /* xino would give inode numbers that JavaScript cannot tell apart. */
     const char *throw_away = overlay->step->kind == MOUNT_CACHE ? "volatile" : NULL;
-    const char *options[] = { "lowerdir", lowers, "upperdir",  uppers, "workdir",  works, "xino",
-                              "off",      "index", "off", "userxattr", NULL,   throw_away, NULL,  NULL };
+    const char *options[] = { "lowerdir",  lowers, "upperdir", uppers,  "workdir",
+                              works,       "xino", "off",      "index", "off",
+                              "userxattr", NULL,   throw_away, NULL,    NULL };
     AUTO_FD int fd = detached_new("overlay", options, MOUNT_INERT);
     struct statvfs usage;
     if (fd < 0 || fstatvfs(fd, &usage) < 0)
@@ -126,7 +127,8 @@ static int mount_tree(struct overlay *overlay, const char *below, int lower, int
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *path = path_join(below, names.items[i]);
         AUTO_FD int sub_lower = tree_open(lower, names.items[i], O_RDONLY | O_DIRECTORY, 0);
-        AUTO_FD int sub_upper = sub_lower < 0 ? -EACCES : precopy_dirs(lower, upper, names.items[i]);
+        AUTO_FD int sub_upper =
+            sub_lower < 0 ? -EACCES : precopy_dirs(lower, upper, names.items[i]);
         /* Unreadable, or already deleted or replaced in the upper tree. */
         if (sub_upper == -EACCES || sub_upper == -ENOTDIR || sub_upper == -ELOOP ||
             precopy_is_opaque(sub_upper))
@@ -178,7 +180,9 @@ int overlay_build(const struct mount_step *step, const char *session_dir, int sc
 
     /* Layers on one disk give files one st_dev; but a lower layer may not lie within another. */
     AUTO_FD int on_disk = -1;
-    struct overlay overlay = { .step = step, .layer_fd = layer, .spare_fd = scratch_fd, .out = out };
+    struct overlay overlay = {
+        .step = step, .layer_fd = layer, .spare_fd = scratch_fd, .out = out
+    };
     if (step->hidden.count && !path_within(step->source, session_dir) &&
         tree_remove(layer, "lower") == 0 && (on_disk = tree_make_dirs(layer, "lower", 0700)) >= 0)
         overlay.spare_fd = on_disk;
@@ -188,7 +192,8 @@ int overlay_build(const struct mount_step *step, const char *session_dir, int sc
     if (overlay.mount_points.count) {
         drop_fd(&on_disk);
         tree_remove(layer, "lower");
-        on_disk = path_within(step->source, session_dir) ? -1 : tree_make_dirs(layer, "lower", 0700);
+        on_disk =
+            path_within(step->source, session_dir) ? -1 : tree_make_dirs(layer, "lower", 0700);
         AUTO_FD int in_memory = tree_make_dirs(scratch_fd, "skeletons", 0700);
         overlay.spare_fd = on_disk < 0 ? in_memory : on_disk;
         result = mount_tree(&overlay, "", lower, upper);

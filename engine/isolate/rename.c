@@ -64,7 +64,8 @@ static bool is_from_host(const struct plan *plan, int dir, char path[PATH_MAX])
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", dir);
     const struct mount_step *step = read_proc_link(link, path) ? plan_find(plan, path) : NULL;
-    if (!step || (step->kind != MOUNT_COW && step->kind != MOUNT_CACHE) || str_eq(step->target, path))
+    if (!step || (step->kind != MOUNT_COW && step->kind != MOUNT_CACHE) ||
+        str_eq(step->target, path))
         return false;
     AUTO_FREE char *twin = path_join(step->source, path_below(step->target, path));
     struct stat st;
@@ -88,7 +89,8 @@ bool rename_may_need_help(const struct plan *plan, const struct seccomp_notif *c
     return false;
 }
 
-static int move_directory(int from_parent, const char *from_name, int to_parent, const char *to_name);
+static int move_directory(int from_parent, const char *from_name, int to_parent,
+                          const char *to_name);
 
 static int move_entries(int from, int to)
 {
@@ -111,7 +113,8 @@ static int restore_attributes(int dir, const struct stat *st)
 }
 
 /* Moves a directory entry by entry; after a failure, moves back what had been moved. */
-static int move_directory(int from_parent, const char *from_name, int to_parent, const char *to_name)
+static int move_directory(int from_parent, const char *from_name, int to_parent,
+                          const char *to_name)
 {
     AUTO_FD int from = tree_open(from_parent, from_name, O_RDONLY | O_DIRECTORY, 0);
     struct stat st, above;
@@ -139,7 +142,8 @@ static int rebuild(int dir, const char *name, uint64_t unique)
     AUTO_FD int parent = openat(dir, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
     char aside[48];
     snprintf(aside, sizeof aside, ".holdfast-rename-%llx", (unsigned long long)unique);
-    int result = parent < 0 || renameat2(parent, name, parent, aside, RENAME_NOREPLACE) < 0 ? -errno : 0;
+    int result =
+        parent < 0 || renameat2(parent, name, parent, aside, RENAME_NOREPLACE) < 0 ? -errno : 0;
     if (result == -EXDEV)
         result = move_directory(parent, name, parent, aside);
     if (result == 0 && renameat2(parent, aside, parent, name, RENAME_NOREPLACE) < 0)

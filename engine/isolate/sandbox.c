@@ -22,7 +22,8 @@
 
 /* Init makes the other namespaces itself, while the supervisor gets on with its own work. */
 #define FIRST_NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
-#define OTHER_NAMESPACES (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
+#define OTHER_NAMESPACES                                                                           \
+    (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 
 int sandbox_hand_out(int link, const char *tag, int index, int fd)
 {

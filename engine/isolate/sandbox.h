@@ -1,13 +1,12 @@
-/* Starts a sandbox's init, which carries out a plan and then serves the link (engine/base/channel.h).
+/* Starts a sandbox's init, which carries out a plan and then serves the link
+ * (engine/base/channel.h).
  *
  * To init:
  *   go                          the layers are ready: mount them
- *   spawn job argv env [cols rows]   with the job's descriptors 0, 1, 2... or, given a size, 3, 4...
- *   signal signal [job] [alone] to a job's process group or its first process; with no job, to all
- *   freeze | thaw
- * From init:
- *   handle tag index            one descriptor: "fuse", "layer", "remount", "calls", or a hook's
- *   error                       set-up failed, and init has gone
+ *   spawn job argv env [cols rows]   with the job's descriptors 0, 1, 2... or, given a size,
+ * 3, 4... signal signal [job] [alone] to a job's process group or its first process; with no job,
+ * to all freeze | thaw From init: handle tag index            one descriptor: "fuse", "layer",
+ * "remount", "calls", or a hook's error                       set-up failed, and init has gone
  *   started job                 with the pty's master, if there is one
  *   failed job code message
  *   exited job status last      after the last job, init ends every process...

@@ -118,8 +118,10 @@ int launch_load_policy(const struct session *session, struct policy *policy, str
     AUTO_JSON cJSON *json = NULL;
     int result = json_load(session->dir_fd, "policy.json", &json, NULL);
     if (result < 0)
-        return error_say(err, EINVAL, "session '%s' has no readable policy, so it cannot run; its "
-                                      "changes can still be reviewed", session_label(session));
+        return error_say(err, EINVAL,
+                         "session '%s' has no readable policy, so it cannot run; its "
+                         "changes can still be reviewed",
+                         session_label(session));
     return policy_from_json(policy, json, err) < 0 ? -EINVAL : 0;
 }
 

@@ -72,8 +72,8 @@ int children_watch(struct supervisor *supervisor, struct error *err)
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     int fd = signalfd(-1, &heard, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0 ||
-        watch_start(&supervisor->core->signals, supervisor->loop, fd, EPOLLIN, signalled, supervisor) < 0)
+    if (fd < 0 || watch_start(&supervisor->core->signals, supervisor->loop, fd, EPOLLIN, signalled,
+                              supervisor) < 0)
         return error_set(err, errno, "cannot watch for signals");
     return 0;
 }

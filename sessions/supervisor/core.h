@@ -19,9 +19,9 @@ struct client {
     struct supervisor *supervisor;
     struct channel *channel;
     bool subscribed;
-    bool awaits_end;   /* of the session: it gets "ok" then */
+    bool awaits_end; /* of the session: it gets "ok" then */
     bool awaits_freeze;
-    int awaited_job;   /* or -1 */
+    int awaited_job;    /* or -1 */
     uint64_t hold_turn; /* its place in the queue for a hold, or 0 */
     struct client *prev, *next;
 };

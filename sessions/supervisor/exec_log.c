@@ -1,5 +1,6 @@
 /* A status comes from the process's pidfd (Linux 6.15), or else from /proc if its parent has not
- * collected it yet. Catching exit_group instead would not be safe: a signal could make it return. */
+ * collected it yet. Catching exit_group instead would not be safe: a signal could make it return.
+ */
 #include "sessions/supervisor/exec_log.h"
 
 #include <fcntl.h>
@@ -128,7 +129,8 @@ static char *without_secrets(const struct exec_log *log, const char *argument)
         const char *entry = log->secrets.items[i], *value = strchr(entry, '=') + 1, *rest = text;
         struct buf clean = { 0 };
         for (const char *hit; (hit = strstr(rest, value)); rest = hit + strlen(value))
-            buf_printf(&clean, "%.*s${%.*s}", (int)(hit - rest), rest, (int)(value - entry - 1), entry);
+            buf_printf(&clean, "%.*s${%.*s}", (int)(hit - rest), rest, (int)(value - entry - 1),
+                       entry);
         buf_add_str(&clean, rest);
         free(text);
         text = buf_take(&clean);

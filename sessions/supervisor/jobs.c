@@ -30,7 +30,8 @@ struct job *supervisor_job(struct supervisor *supervisor, int id)
 struct winsize jobs_size(const cJSON *json)
 {
     int64_t columns = json_int(json, "cols", 0), rows = json_int(json, "rows", 0);
-    return (struct winsize){ .ws_col = (unsigned short)(columns > 0 ? MIN(columns, MAX_COLUMNS) : 80),
+    return (struct winsize){ .ws_col =
+                                 (unsigned short)(columns > 0 ? MIN(columns, MAX_COLUMNS) : 80),
                              .ws_row = (unsigned short)(rows > 0 ? MIN(rows, MAX_ROWS) : 24) };
 }
 
@@ -122,7 +123,8 @@ static int take_descriptors(struct task *task, struct message *request)
         int result = add_output_pipe(task, &task->streams[0], &request->fds[1]);
         if (result == 0 && json_bool(request->json, "merge"))
             task->fds[task->fd_count++] = fcntl(task->fds[1], F_DUPFD_CLOEXEC, 3);
-        else if (result < 0 || (result = add_output_pipe(task, &task->streams[1], &request->fds[2])) < 0)
+        else if (result < 0 ||
+                 (result = add_output_pipe(task, &task->streams[1], &request->fds[2])) < 0)
             return result;
     } else if (!task->job.emulated) {
         task->keyboard_fd = take_fd(&request->fds[0]);
@@ -170,7 +172,9 @@ int jobs_spawn(void *state, struct client *client, struct message *request, stru
     for (size_t i = 0; i < ARRAY_LEN(task->streams); i++)
         task->streams[i] = (struct stream){
             .task = task,
-            .kind = task->job.terminal ? JOB_TERMINAL : i ? JOB_STDERR : JOB_STDOUT,
+            .kind = task->job.terminal ? JOB_TERMINAL
+                    : i                ? JOB_STDERR
+                                       : JOB_STDOUT,
             .source_fd = -1,
             .sink_fd = -1,
         };

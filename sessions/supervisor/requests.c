@@ -162,9 +162,18 @@ static int on_layer(void *state, struct client *client, struct message *request,
 }
 
 const struct request_handler core_requests[] = {
-    { "subscribe", on_subscribe }, { "status", on_status }, { "wait", on_wait },
-    { "signal", on_signal },       { "kill", on_end },      { "stop", on_end },
-    { "pause", on_pause },         { "continue", on_pause }, { "resize", on_resize },
-    { "spawn", jobs_spawn },       { "hold", on_hold },     { "release", on_release },
-    { "layer", on_layer },         { 0 },
+    { "subscribe", on_subscribe },
+    { "status", on_status },
+    { "wait", on_wait },
+    { "signal", on_signal },
+    { "kill", on_end },
+    { "stop", on_end },
+    { "pause", on_pause },
+    { "continue", on_pause },
+    { "resize", on_resize },
+    { "spawn", jobs_spawn },
+    { "hold", on_hold },
+    { "release", on_release },
+    { "layer", on_layer },
+    { 0 },
 };

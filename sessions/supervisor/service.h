@@ -42,7 +42,7 @@ struct supervisor {
     bool foreground; /* a plain foreground run: no workbench, and nobody to ask */
     pid_t init_pid;  /* 0 before the sandbox exists and after it is gone */
     int init_pidfd;
-    struct rusage usage; /* of all the sandbox's processes; valid in `stop` */
+    struct rusage usage;          /* of all the sandbox's processes; valid in `stop` */
     struct supervisor_core *core; /* private */
 };
 

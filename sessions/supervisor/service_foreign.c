@@ -100,7 +100,8 @@ static int spawned(void *state, struct error *err)
         if (result == -E2BIG || result == -EAGAIN)
             result = search(supervisor, step, true, 0);
         if (result < 0)
-            return error_set(err, -result, "cannot stage the files of other groups in '%s'", step->source);
+            return error_set(err, -result, "cannot stage the files of other groups in '%s'",
+                             step->source);
     }
     return 0;
 }

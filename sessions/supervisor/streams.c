@@ -43,7 +43,8 @@ static size_t write_sink(struct stream *stream, const char *data, size_t len)
 static void flush_backlog(struct stream *stream)
 {
     if (stream->backlog.len)
-        buf_consume(&stream->backlog, write_sink(stream, stream->backlog.data, stream->backlog.len));
+        buf_consume(&stream->backlog,
+                    write_sink(stream, stream->backlog.data, stream->backlog.len));
     if (stream->backlog.len)
         return;
     buf_clear(&stream->backlog);
@@ -66,7 +67,8 @@ static size_t read_source(struct stream *stream)
     size_t len = (size_t)got, taken = stream->backlog.len ? 0 : write_sink(stream, data, len);
     if (taken < len)
         buf_add(&stream->backlog, data + taken, len - taken);
-    EACH_SERVICE(supervisor, output, STATE(supervisor), &stream->task->job, stream->kind, data, len);
+    EACH_SERVICE(supervisor, output, STATE(supervisor), &stream->task->job, stream->kind, data,
+                 len);
     return len;
 }
 

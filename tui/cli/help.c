@@ -40,12 +40,25 @@ static void print_flag(const struct flag *flag)
     print_wrapped(flag->help, FLAG_COLUMN);
 }
 
+/* A line that is too long is wrapped; the others stay as they are. */
+static void print_paragraphs(const char *text)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    putchar('\n');
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
+        if (strlen(line) > HELP_WIDTH)
+            print_wrapped(line, 0);
+        else
+            puts(line);
+    }
+}
+
 void help_print_command(const struct command *command)
 {
     printf("usage: holdfast %s %s\n\n%s.\n", command->name, command->usage ? command->usage : "",
            command->summary);
     if (command->details)
-        printf("\n%s%s", command->details, str_ends(command->details, "\n") ? "" : "\n");
+        print_paragraphs(command->details);
     puts("\nOptions:");
     AUTO_FREE struct flag *flags = command_flags(command);
     for (const struct flag *flag = flags; flag->name; flag++)

@@ -43,7 +43,8 @@ static void print_table(const struct session_list *list)
     for (size_t i = 0; i < list->count; i++) {
         const struct session *session = list->items[i];
         name_width = MAX(name_width, session->name ? (int)strlen(session->name) : 0);
-        project_width = MAX(project_width, (int)strnlen(path_name(session->project), PROJECT_COLUMNS_MAX));
+        project_width =
+            MAX(project_width, (int)strnlen(path_name(session->project), PROJECT_COLUMNS_MAX));
     }
     if (list->count)
         printf("%-12s  %-*s  %-11s  %5s  %-*s  COMMAND\n", "ID", name_width, "NAME", "STATE", "AGE",
@@ -86,9 +87,11 @@ const struct command cmd_list = {
     .name = "list",
     .group = GROUP_RUN,
     .summary = "List the sessions, newest first",
-    .flags = (const struct flag[]){
-        { "all", NULL, "Also unnamed runs that ended and changed nothing", 'a' },
-        { "names", NULL, "Only each session's name, or else its id", 'q' },
-        FLAG_JSON, { 0 } },
+    .flags =
+        (const struct flag[]){
+            { "all", NULL, "Also unnamed runs that ended and changed nothing", 'a' },
+            { "names", NULL, "Only each session's name, or else its id", 'q' },
+            FLAG_JSON,
+            { 0 } },
     .run = run,
 };

@@ -16,8 +16,9 @@ const struct command cmd_rm = {
     .group = GROUP_RUN,
     .usage = "[--force] SESSION...",
     .summary = "Delete sessions, with their records and undo history",
-    .flags = (const struct flag[]){
-        { "force", NULL, "Even one that is running, or has unapplied work", 'f' }, { 0 } },
+    .flags =
+        (const struct flag[]){
+            { "force", NULL, "Even one that is running, or has unapplied work", 'f' }, { 0 } },
     .min_words = 1,
     .max_words = ANY_WORDS,
     .run = run,

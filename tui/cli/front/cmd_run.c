@@ -16,9 +16,10 @@ const struct command cmd_run = {
     .group = GROUP_RUN,
     .usage = "[OPTIONS] -- CMD...",
     .summary = "Run a command in a new sandboxed session",
-    .details = "On a terminal this opens the workbench on the session. Otherwise it behaves like CMD "
-               "itself: its input, its two outputs, its signals and its status. 124 means a "
-               "time-out, 125 that Holdfast failed, 126 and 127 that CMD could not be run.",
+    .details =
+        "On a terminal this opens the workbench on the session. Otherwise it behaves like CMD "
+        "itself: its input, its two outputs, its signals and its status. 124 means a "
+        "time-out, 125 that Holdfast failed, 126 and 127 that CMD could not be run.",
     .flags = start_flags,
     .takes_policy = true,
     .min_words = 1,

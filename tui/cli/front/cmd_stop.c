@@ -15,7 +15,8 @@ static int stop_all(struct error *err)
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; result >= 0 && i < list.count; i++) {
             AUTO_SESSION struct session *session = NULL;
-            if (session_is_live(list.items[i]) && session_open(&session, list.items[i]->id, NULL) == 0)
+            if (session_is_live(list.items[i]) &&
+                session_open(&session, list.items[i]->id, NULL) == 0)
                 result = round ? launch_stop(session, err) : launch_ask_to_stop(session, err);
         }
     }

@@ -11,7 +11,8 @@ const struct command cmd_supervise = {
     .group = GROUP_HIDDEN,
     .usage = "ID",
     .summary = "Started by Holdfast itself, to run a session",
-    .flags = (const struct flag[]){ { "foreground", NULL, "Nobody can answer a prompt", 0 }, { 0 } },
+    .flags =
+        (const struct flag[]){ { "foreground", NULL, "Nobody can answer a prompt", 0 }, { 0 } },
     .min_words = 1,
     .max_words = 1,
     .run = run,

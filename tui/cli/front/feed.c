@@ -75,7 +75,8 @@ void feed_step(struct feed *feed)
     if (feed->lent) {
         if (!settle(feed))
             drop_fd(feed->pipe_fd);
-        else if (feed->total >= PEEK_TOTAL_BYTES && fcntl(*feed->pipe_fd, F_SETPIPE_SZ, CHUNK_BYTES) > 0)
+        else if (feed->total >= PEEK_TOTAL_BYTES &&
+                 fcntl(*feed->pipe_fd, F_SETPIPE_SZ, CHUNK_BYTES) > 0)
             feed->type = 0;
         return;
     }

@@ -98,7 +98,8 @@ static void pass_signals(struct relay *relay)
         } else {
             cJSON *request = message_new("signal");
             json_set_int(request, "signal", number);
-            json_set_bool(request, "alone", number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM);
+            json_set_bool(request, "alone",
+                          number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM);
             tell(relay, request);
         }
     }
@@ -175,7 +176,8 @@ int relay_run(struct launched *launched, bool terminal, struct error *err)
     if (relay.write_error)
         return error_set(err, relay.write_error, "cannot write the command's output");
     if (relay.status < 0)
-        return error_say(err, ECONNABORTED, "the supervisor of session '%s' died; its staged files are kept",
+        return error_say(err, ECONNABORTED,
+                         "the supervisor of session '%s' died; its staged files are kept",
                          session_label(launched->session));
     return relay.status;
 }

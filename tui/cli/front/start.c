@@ -60,8 +60,10 @@ static int open_workbench(const struct launched *launched, struct error *err)
 {
     char job[16];
     snprintf(job, sizeof job, "%d", launched->job);
-    char *argv[] = { "holdfast", "attach", "--started", launched->session->id,
-                     launched->job ? "--job" : NULL, job, NULL };
+    char *argv[] = {
+        "holdfast", "attach", "--started", launched->session->id, launched->job ? "--job" : NULL,
+        job,        NULL
+    };
     return command_exec_full(argv, err);
 }
 
