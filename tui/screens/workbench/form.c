@@ -1,7 +1,7 @@
 #include "tui/screens/workbench/form.h"
 
 #include "engine/base/mem.h"
-#include "engine/policy/policy.h"
+#include "engine/policy/agent.h"
 #include "sessions/api/launch.h"
 #include "tui/screens/workbench/words.h"
 #include "tui/widgets/host.h"
@@ -168,6 +168,8 @@ static void launch(struct work *work, void *data)
                           .command = attempt->policy.command.count ? NULL : shell,
                           .io = LAUNCH_EMULATED,
                           .size = form->size };
+    if (attempt->policy.notices.count && agent_mark_seen(&attempt->policy, &attempt->err) < 0)
+        return;
     if (launch_new(&how, &launched, &attempt->err) == 0)
         attempt->session_id = xstrdup(launched.session->id);
 }

@@ -88,6 +88,35 @@ static const struct binding list_bindings[] = {
 };
 const struct key_table session_list_keys = KEY_TABLE("sessions", "Sessions", list_bindings);
 
+int workbench_check_binding(const struct keymap *keymap, const struct key_table *table,
+                            const struct binding *binding, struct error *err)
+{
+    static const struct key_table *const shared[] = { &prefix_keys, &tab_keys, &workbench_keys,
+                                                      &prompt_keys, &general_keys };
+    uint32_t keys[KEYMAP_MAX_KEYS];
+    char name[KEY_NAME_MAX];
+    size_t count = keymap_keys(keymap, table, binding, keys), own = 0;
+    bool typable = count == 0;
+    while (own < ARRAY_LEN(shared) && shared[own] != table)
+        own++;
+    for (size_t i = 0; i < count && own < ARRAY_LEN(shared); i++) {
+        typable |= keys[i] < K_UP;
+        for (size_t other = 0; other < ARRAY_LEN(shared); other++) {
+            const struct binding *taken = keymap_find(keymap, shared[other], keys[i]);
+            if (taken && other != own)
+                return error_say(err, EEXIST,
+                                 "%s is the key for '%s' in [keys.%s]; give that "
+                                 "another key first",
+                                 key_name(keys[i], name), taken->name, shared[other]->section);
+        }
+    }
+    if (table == &prefix_keys && typable)
+        return error_say(err, EINVAL,
+                         "the prefix must be a key that cannot be typed as text, "
+                         "such as Ctrl-a or F12");
+    return 0;
+}
+
 static void select_row(struct workbench *bench, bool is_passing)
 {
     if (!bench->list.count || bench->rows[bench->list.cursor] == bench->selected)

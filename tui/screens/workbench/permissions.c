@@ -1,19 +1,18 @@
 /* What the selected session may do: its policy, the answers it remembers, and additions to both. */
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
+#include "sessions/api/launch.h"
 #include "tui/screens/workbench/state.h"
 
 void permissions_load(struct workbench *bench)
 {
-    AUTO_JSON cJSON *json = NULL;
+    AUTO_SESSION struct session *session = NULL;
     policy_clear(&bench->policy);
     bench->policy = (struct policy){ 0 };
-    bench->has_policy = false;
-    if (!bench->selected)
-        return;
-    AUTO_FREE char *path = xasprintf("sessions/%s/policy.json", bench->selected->session->id);
-    bench->has_policy = json_load(bench->roster.store.fd, path, &json, NULL) == 0 &&
-                        policy_from_json(&bench->policy, json, NULL) == 0;
+    bench->has_policy =
+        bench->selected &&
+        session_open_id(&session, &bench->roster.store, bench->selected->session->id, NULL) == 0 &&
+        launch_load_policy(session, &bench->policy, &(struct error){ 0 }) == 0;
 }
 
 static void add_row(struct buf *text, const char *name, const char *value)

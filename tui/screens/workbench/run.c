@@ -13,8 +13,7 @@ int workbench_run(struct workbench_start start, struct workbench_end *end, struc
     result = view ? host_run(host, view, err) : -err->code;
     const struct workbench *bench = (const struct workbench *)view;
     end->signal = host_ending_signal(host);
-    end->left_at_once = bench && bench->left_at_once;
-    if (end->left_at_once && bench->tabs[TAB_AGENT])
+    if (bench && bench->left_at_once && bench->tabs[TAB_AGENT])
         transcript_add(&end->transcript, attach_term(pane_attachment(bench->tabs[TAB_AGENT])),
                        host_depth(host) != DEPTH_NONE);
     view_free(view);

@@ -104,6 +104,7 @@ struct workbench {
     struct strv options;
 
     char *run_id; /* see workbench_start.is_run; NULL once the user has turned to other things */
+    int run_job;
     bool left_at_once;
 };
 

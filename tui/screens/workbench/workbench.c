@@ -188,6 +188,12 @@ static void follow_selected(struct workbench *bench)
         bench->gauge_due = true;
         bench->was_live = live;
     }
+    if (pane && !pane_is_live(pane) && bench->job && is_run(bench) &&
+        bench->job == bench->run_job) {
+        bench->left_at_once = true;
+        view_close(&bench->base);
+        return;
+    }
     bool resumed = live && session->started_ms > bench->run_started_ms;
     if (pane && (resumed || (bench->job && !pane_is_live(pane)))) {
         bench->job = 0;
@@ -434,6 +440,7 @@ static int choose_first(struct workbench *bench, struct workbench_start start, s
         return error_say(err, ENOENT, "there is no session '%s'", start.session_id);
     workbench_select(bench, entry);
     bench->on_sessions = !start.session_id;
+    bench->job = bench->run_job = start.job;
     bench->was_live |= start.is_run;
     bench->run_id = start.is_run ? xstrdup(start.session_id) : NULL;
     return 0;
