@@ -192,9 +192,12 @@ void grants_add_json(struct grants *grants, const cJSON *array)
 int grants_load(struct grants *grants, int dir_fd, struct error *err)
 {
     AUTO_JSON cJSON *json = NULL;
-    int result = json_load(dir_fd, GRANTS_FILE, &json, err);
+    struct error cause = { 0 };
+    int result = json_load(dir_fd, GRANTS_FILE, &json, &cause);
+    if (result < 0 && result != -ENOENT)
+        return error_say(err, cause.code, "%s", cause.message);
     grants_add_json(grants, json);
-    return result == -ENOENT ? 0 : result;
+    return 0;
 }
 
 int grants_save(const struct grants *grants, int dir_fd, bool durable, struct error *err)

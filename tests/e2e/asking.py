@@ -13,6 +13,11 @@ needs_fuse = pytest.mark.skipif(
     not os.access("/dev/fuse", os.R_OK | os.W_OK), reason="/dev/fuse cannot be opened")
 
 
+def refused(*steps):
+    """Shell lines that end the script if any step succeeds, which `! step` would not."""
+    return "".join(f"if ({step}); then exit 9; fi\n" for step in steps)
+
+
 class Approver:
     """An --approver that records each request, and then runs `verdict`."""
 

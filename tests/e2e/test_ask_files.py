@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from asking import Approver, Asking, needs_fuse
+from asking import Approver, Asking, needs_fuse, refused
 from rig import need_program, snapshot, wait_for
 
 pytestmark = needs_fuse
@@ -138,7 +138,7 @@ def test_a_save_through_a_temporary_file_costs_one_answer(hf, save):
     notes = hf.write("notes", "old\n")
     approver = Approver(hf)
     hf.sh(save, "--mode", "ask", *approver.flags)
-    assert [request["destination"] for request in approver.requests()] == [str(notes)]
+    assert [r.get("destination", r["target"]) for r in approver.requests()] == [str(notes)]
     assert os.listdir(hf.project) == ["notes"] and hf.read("notes") == "new\n"
 
 
@@ -146,7 +146,7 @@ def test_a_yes_to_one_file_replaces_no_other(hf):
     hf.write("notes", "old\n")
     hf.write("victim", "kept\n")
     for name in ("notes.tmp", "plain"):
-        approver = Approver(hf, f"tail -1 {hf.base}/requests.jsonl | grep -qv victim")
+        approver = Approver(hf, f"! grep -q /victim {hf.base}/requests.jsonl")
         hf.sh(f"echo new >{name}; mv {name} victim", "--mode", "ask", *approver.flags, check=1)
         assert approver.asked() == [("create", name), ("rename", name)]
     assert hf.read("victim") == "kept\n"
@@ -193,12 +193,11 @@ def test_rules_deny_what_amounts_to_the_operation(hf):
     hf.write("src/a.c", "kept\n")
     hf.write("key.pem", "secret\n")
     flags = (*ALLOW_ALL, "--deny-path", "write,unlink:*.c", "--deny-path", "read:*.pem")
-    refused = ("rm src/a.c", "echo x >src/a.c", "echo x >b; mv b src/a.c", "mv src/a.c b",
-               "mv src moved", "cat key.pem", "mv key.pem k", "ln key.pem k")
-    script = "\n".join(f"if ({step}); then exit 9; fi" for step in refused)
-    hf.sh(f"{script}\nchmod 600 src/a.c; cat src/a.c", *flags)
+    steps = ("rm src/a.c", "echo x >src/a.c", "echo x >b; mv b src/a.c", "mv src/a.c b",
+             "mv src moved", "cat key.pem", "mv key.pem k", "ln key.pem k")
+    hf.sh(refused(*steps) + "chmod 600 src/a.c; cat src/a.c", *flags)
     assert hf.read("src/a.c") == "kept\n" and hf.events(kind="request") == []
-    assert [event["by"] for event in hf.events(kind="answer")] == ["rule"] * len(refused)
+    assert [event["by"] for event in hf.events(kind="answer")] == ["rule"] * len(steps)
 
 
 def test_rights_never_reach_the_host(hf):
@@ -232,9 +231,9 @@ def test_roots_nest_with_other_grants_and_hide_what_is_hidden(hf):
     other = hf.write(hf.base / "other/f", "host\n").parent
     approver = Approver(hf)
     done = hf.sh(
-        f"""echo new | tee rw/f cow/f d/f {other}/f >/dev/null; ! echo new >ro/f
-        ls . vault; cat vault/open/f; ! cat secret; ! cat vault/key; ! mv vault v
-        ! echo x >secret; ! mv d/f secret""",
+        refused("echo new >ro/f", "cat secret", "cat vault/key", "mv vault v", "echo x >secret",
+                "mv d/f secret")
+        + f"echo new | tee rw/f cow/f d/f {other}/f >/dev/null; ls . vault; cat vault/open/f",
         "--mode", "ask", "--ask", str(other), "--ro", "ro", "--rw", "rw", "--cow", "cow",
         "--hide", "secret", "--hide", "vault", "--ro", "vault/open", *approver.flags)
     assert done.stdout.split() == ".: cow d ro rw vault vault: open host".split()
@@ -248,7 +247,7 @@ def test_roots_nest_with_other_grants_and_hide_what_is_hidden(hf):
 def test_ask_read_holds_every_read(hf, mode, granted):
     hf.write("keys/token", "secret\n")
     flags = ("--mode", mode, "--ask-read", granted, "--allow-path", "**")
-    done = hf.sh("! cat keys/token; ! ln keys/token t; ! mv keys/token t; ! cat t", *flags)
+    done = hf.sh(refused("cat keys/token", "ln keys/token t", "mv keys/token t", "cat t"), *flags)
     assert "secret" not in done.stdout
     approver = Approver(hf)
     assert hf.sh("cat keys/token keys/token", *flags, *approver.flags).stdout == "secret\n" * 2

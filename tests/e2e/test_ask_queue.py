@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from asking import Approver, Asking, needs_fuse
+from asking import Approver, Asking, needs_fuse, refused
 from rig import PATIENCE_S, wait_for
 
 pytestmark = needs_fuse
@@ -44,7 +44,8 @@ def test_each_scope_reaches_as_far_as_it_says(hf):
 def test_deny_and_stop_asking_keeps_earlier_grants(hf):
     session = Asking(hf)
     session.run("echo >kept", "allow", "--scope", "path")
-    session.run("! touch a; ! touch b; ! mkdir c; echo x >kept", "deny", "--scope", "root")
+    session.run(refused("touch a", "touch b", "mkdir c") + "echo x >kept",
+                "deny", "--scope", "root")
     assert os.listdir(hf.project) == ["kept"] and hf.read("kept") == "x\n"
 
 
@@ -101,6 +102,7 @@ def test_a_bad_answer_is_refused_and_the_request_still_waits(hf):
 
 def test_a_foreground_run_denies_at_once_and_its_advice_works(hf):
     done = hf.sh("touch 'a b'", "--mode", "ask", check=1)
+    assert done.stderr.count("holdfast:") == 1
     assert f"--allow-path '{hf.project}/a b'" in done.stderr and os.listdir(hf.project) == []
     hf.sh("touch 'a b'", "--mode", "ask", "--allow-path", f"{hf.project}/a b")
     assert os.listdir(hf.project) == ["a b"]

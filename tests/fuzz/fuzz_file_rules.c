@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     __attribute__((cleanup(rules_clear))) struct rules rules = { 0 };
     rules_add(&rules, true, NULL, pattern);
 
-    enum verdict exact = rules_judge(&rules, &(struct rule_query){ "write", "/root", path, .sensitive = true });
+    enum verdict exact =
+        rules_judge(&rules, &(struct rule_query){ "write", "/root", path, .sensitive = true });
     enum verdict plain = rules_judge(&rules, &(struct rule_query){ "write", "/root", path });
     enum verdict inner = rules_judge(&rules, &(struct rule_query){ "write", "/root", below });
     /* Allowing is never easier for a sensitive path, nor harder for what lies below. */

@@ -17,14 +17,22 @@ static void patterns_read_as_in_gitignore(void **state)
         const char *pattern, *path;
         bool matches;
     } cases[] = {
-        { "*.o", "/p/a/b.o", true },        { "*.o", "/p/a/b.od", false },
-        { "build", "/p/x/build/y", true },  { "build/", "/p/x/build/y", true },
-        { "./build", "/p/x/build", false }, { "./build", "/p/build/y", true },
-        { "a/*.c", "/p/a/x.c", true },      { "a/*.c", "/p/a/b/x.c", false },
-        { "a/**/x", "/p/a/x", true },       { "a/**/x", "/p/a/b/x/c/x", true },
-        { "/p/a", "/p/a/b", true },         { "/a", "/p/a", false },
-        { "p", "/p/a", false },             { "**", "/p/.hidden", true },
-        { "*", "/p/.hidden", true },        { "a/b", "/p/a", false },
+        { "*.o", "/p/a/b.o", true },
+        { "*.o", "/p/a/b.od", false },
+        { "build", "/p/x/build/y", true },
+        { "build/", "/p/x/build/y", true },
+        { "./build", "/p/x/build", false },
+        { "./build", "/p/build/y", true },
+        { "a/*.c", "/p/a/x.c", true },
+        { "a/*.c", "/p/a/b/x.c", false },
+        { "a/**/x", "/p/a/x", true },
+        { "a/**/x", "/p/a/b/x/c/x", true },
+        { "/p/a", "/p/a/b", true },
+        { "/a", "/p/a", false },
+        { "p", "/p/a", false },
+        { "**", "/p/.hidden", true },
+        { "*", "/p/.hidden", true },
+        { "a/b", "/p/a", false },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_RULES struct rules rules = { 0 };
