@@ -85,7 +85,8 @@ static uint32_t best_shift(const struct layout *layout, struct diff_range lines)
     return best;
 }
 
-/* The unpaired lines that stand above a side's first, when the sides are laid next to each other. */
+/* The unpaired lines that stand above a side's first, when the sides are laid next to each other.
+ */
 static size_t lead(const struct layout_section *section, enum layout_side side)
 {
     bool is_shorter = (side == LAYOUT_OLD) == (section->removed < section->added);
@@ -136,7 +137,8 @@ void layout_shared_ends(const struct layout *layout, const struct row *row, size
 int layout_init(struct layout *layout, struct diff_text old_text, struct diff_text new_text,
                 const char *path, struct error *err)
 {
-    *layout = (struct layout){ .language = syntax_detect(path, new_text.len ? new_text : old_text) };
+    *layout =
+        (struct layout){ .language = syntax_detect(path, new_text.len ? new_text : old_text) };
     int rc = diff_compute(&layout->diff, old_text, new_text, err);
     size_t count = layout->diff.edit_count;
     if (rc < 0 || count == 0)
@@ -267,9 +269,9 @@ static struct row change_row(const struct layout *layout, size_t edit, size_t of
     const struct layout_section *section = &layout->sections[edit];
     struct row row = { .kind = ROW_CHANGE, .edit = edit };
     enum layout_side own = offset < section->removed ? LAYOUT_OLD : LAYOUT_NEW;
-    size_t level = layout->split ? offset
-                                 : offset - (own == LAYOUT_NEW ? section->removed : 0) +
-                                       lead(section, own);
+    size_t level = layout->split
+                       ? offset
+                       : offset - (own == LAYOUT_NEW ? section->removed : 0) + lead(section, own);
     for (enum layout_side side = LAYOUT_OLD; side <= LAYOUT_NEW; side++) {
         size_t above = lead(section, side);
         size_t count = side == LAYOUT_OLD ? section->removed : section->added;
