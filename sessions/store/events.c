@@ -43,9 +43,14 @@ static char *print_bounded(cJSON *event)
 
 int events_append(int session_dir_fd, const char *type, cJSON *fields)
 {
+    return events_append_at(session_dir_fd, clock_wall_ms(), type, fields);
+}
+
+int events_append_at(int session_dir_fd, int64_t time_ms, const char *type, cJSON *fields)
+{
     AUTO_JSON cJSON *given = fields;
     AUTO_JSON cJSON *event = cJSON_CreateObject();
-    json_set_int(event, "time", clock_wall_ms());
+    json_set_int(event, "time", time_ms);
     json_set_str(event, "type", type);
     while (cJSON_IsObject(given) && given->child) {
         cJSON *field = cJSON_DetachItemViaPointer(given, given->child);

@@ -13,9 +13,10 @@
 /* Takes `fields`: an object or NULL. "time" and "type" are ours. In an event of over 256 KiB the
  * long values are shortened, and "truncated" is set. */
 int events_append(int session_dir_fd, const char *type, cJSON *fields);
+int events_append_at(int session_dir_fd, int64_t time_ms, const char *type, cJSON *fields);
 
-/* Compresses the log's older parts, a bounded amount a call; returns 1 if more is left. Appending
- * and reading go on meanwhile. Only for the holder of the session's lock. */
+/* Compresses all but the end of a large log, and waits for the disk. Appending and reading go on
+ * meanwhile; whoever copies the two files must take EVENTS_FILE first. */
 int events_pack(int session_dir_fd);
 
 /* Reading. The log need not exist yet. `session_dir_fd` is borrowed for the reader's life. */
@@ -38,10 +39,12 @@ cJSON *events_next(struct event_reader *reader);
 uint64_t events_tell(const struct event_reader *reader);
 uint64_t events_size(struct event_reader *reader);
 void events_seek(struct event_reader *reader, uint64_t offset);
-/* Goes to the first event at or after `time_ms`, without reading the whole log. */
-void events_seek_time(struct event_reader *reader, int64_t time_ms);
+/* Goes to the first event at or after `time_ms`, without reading the whole log; returns
+ * the offset. */
+uint64_t events_seek_time(struct event_reader *reader, int64_t time_ms);
 
-size_t events_damaged(const struct event_reader *reader); /* lines passed over so far */
+size_t
+events_damaged(const struct event_reader *reader);  /* lines passed over since the last seek */
 bool events_cut(const struct event_reader *reader); /* at the end, part of a line was left over */
 
 /* To follow: a descriptor, owned by the reader, that becomes readable when the log grows and is
@@ -61,6 +64,12 @@ enum event_group {
 };
 enum event_group event_group(const cJSON *event);
 const char *event_group_name(enum event_group group);
+
+/* Whether a type or a group has this name. A log may hold other types too. */
+bool event_name_is_known(const char *name);
+
+/* Rare and telling enough to be a marker on a timeline. */
+bool event_is_milestone(const cJSON *event);
 
 /* A denial, a failure or a limit: worth a warning colour. */
 bool event_is_trouble(const cJSON *event);

@@ -3,15 +3,14 @@
 #include "sessions/store/events_archive.h"
 
 #include <endian.h>
+#include <sys/file.h>
 #include <zstd.h>
 
-#include "engine/base/io.h"
 #include "engine/base/mem.h"
 #include "engine/base/tree.h"
 #include "sessions/store/events.h"
 #include "sessions/store/zframe.h"
 
-#define PARTS_A_CALL 8
 #define FRAME_MAX_BYTES ZSTD_COMPRESSBOUND(EVENTS_PART_BYTES)
 
 struct frame_head {
@@ -110,13 +109,15 @@ int events_pack(int session_dir_fd)
     };
     if (log_fd < 0 || archive.fd < 0)
         return MIN(log_fd, archive.fd);
+    if (flock(archive.fd, LOCK_EX | LOCK_NB) < 0)
+        return -errno;
     scan(&archive);
     if (archive.count >= parts)
         return 0;
 
     size_t first = archive.count;
     AUTO_FREE char *part = xmalloc(EVENTS_PART_BYTES);
-    while (archive.count < MIN(parts, first + PARTS_A_CALL)) {
+    while (archive.count < parts) {
         int result = pack_part(log_fd, &archive, part);
         if (result < 0)
             return result;
@@ -127,5 +128,5 @@ int events_pack(int session_dir_fd)
                   (off_t)first * EVENTS_PART_BYTES,
                   (off_t)(archive.count - first) * EVENTS_PART_BYTES) < 0)
         return -errno;
-    return archive.count < parts;
+    return 0;
 }

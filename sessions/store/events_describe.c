@@ -12,32 +12,44 @@
 static const struct event_type {
     const char *name;
     enum event_group group;
+    bool milestone;
     const char *sentence;
 } types[] = {
-    { "start", EVENT_SESSION, "[{command}]" },
-    { "exit", EVENT_SESSION, "ended[ with status {status}][: {reason}]" },
-    { "say", EVENT_SESSION, "[{text}]" },
-    { "pause", EVENT_SESSION, "paused" },
-    { "continue", EVENT_SESSION, "continued" },
-    { "exec", EVENT_COMMAND, "[{argv}][  (pid {pid})]" },
-    { "exec_exit", EVENT_COMMAND, "[pid {pid} ]ended[ with status {status}]" },
-    { "syscall", EVENT_LIMIT, "refused the system call[ {name}]" },
-    { "limit", EVENT_LIMIT, "[{text}]" },
-    { "request", EVENT_APPROVAL, "[#{id} ][{command} ]asks[ to {op}][ {target}]" },
-    { "answer", EVENT_APPROVAL, "[#{id} ][{decision}][ {op}][ {target}][, by {by}]" },
-    { "clipboard", EVENT_APPROVAL, "[{decision} ]a clipboard write[ of {bytes} bytes]" },
-    { "connection", EVENT_NETWORK, "[{host}][:{port}]" },
-    { "files", EVENT_FILES, "[{count} changed][: {paths}]" },
-    { "checkpoint", EVENT_FILES, "[{label}]" },
-    { "apply", EVENT_DECISION, "applied[ {count}][: {paths}]" },
-    { "discard", EVENT_DECISION, "discarded[ {count}][: {paths}]" },
-    { "undo", EVENT_DECISION, "took back[ {count}][: {paths}]" },
-    { "restore", EVENT_DECISION, "restored[ {label}]" },
+    { "start", EVENT_SESSION, false, "[{command}][  (job {job})]" },
+    { "exit", EVENT_SESSION, false, "ended[ with status {status}][: {reason}]" },
+    { "say", EVENT_SESSION, false, "[{text}]" },
+    { "pause", EVENT_SESSION, true, "paused" },
+    { "continue", EVENT_SESSION, false, "continued" },
+    { "marker", EVENT_SESSION, true, "[{label}]" },
+    { "trimmed", EVENT_SESSION, false,
+      "the recording is at its limit: its oldest output is going" },
+    { "exec", EVENT_COMMAND, false, "[{argv}][  (pid {pid})]" },
+    { "exec_exit", EVENT_COMMAND, false, "[pid {pid} ]ended[ with status {status}]" },
+    { "syscall", EVENT_LIMIT, true, "refused the system call[ {name}]" },
+    { "limit", EVENT_LIMIT, true, "[{text}]" },
+    { "request", EVENT_APPROVAL, true, "[#{id} ][{command} ]asks[ to {op}][ {target}]" },
+    { "answer", EVENT_APPROVAL, true, "[#{id} ][{decision}][ {op}][ {target}][, by {by}]" },
+    { "clipboard", EVENT_APPROVAL, true, "[{decision} ]a clipboard write[ of {bytes} bytes]" },
+    { "connection", EVENT_NETWORK, false,
+      "[{decision} ][{host}][:{port}][ for {command}][: {error}]" },
+    { "disconnect", EVENT_NETWORK, false,
+      "[{host}][:{port}] closed[, sent {sent}][, received {received}]" },
+    { "http", EVENT_NETWORK, false, "[{decision} ][{method} ][{url}][: {answer}][: {error}]" },
+    { "net_quiet", EVENT_NETWORK, false, "[{host} ]denied quietly[ {count} times]" },
+    { "net_flood", EVENT_NETWORK, false, "[{count} ]more connections, not listed" },
+    { "listen", EVENT_NETWORK, false, "[{command} ]listens[ on port {port}]" },
+    { "forward", EVENT_NETWORK, false, "[{kind}][ port {port}][, {host_port} on the host]" },
+    { "files", EVENT_FILES, false, "[{count} changed][: {paths}]" },
+    { "checkpoint", EVENT_FILES, true, "[{label}]" },
+    { "apply", EVENT_DECISION, true, "applied[ {count}][: {paths}]" },
+    { "discard", EVENT_DECISION, true, "discarded[ {count}][: {paths}]" },
+    { "undo", EVENT_DECISION, true, "took back[ {count}][: {paths}]" },
+    { "restore", EVENT_DECISION, true, "restored[ {label}]" },
 };
 
 static const struct event_type *find_type(const cJSON *event)
 {
-    static const struct event_type unknown = { "", EVENT_SESSION, "" };
+    static const struct event_type unknown = { "", EVENT_SESSION, false, "" };
     const char *name = json_str(event, "type", "");
     for (size_t i = 0; i < ARRAY_LEN(types); i++)
         if (str_eq(types[i].name, name))
@@ -58,11 +70,23 @@ const char *event_group_name(enum event_group group)
     return names[group];
 }
 
+bool event_name_is_known(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(types); i++)
+        if (str_eq(types[i].name, name) || str_eq(event_group_name(types[i].group), name))
+            return true;
+    return false;
+}
+
+bool event_is_milestone(const cJSON *event)
+{
+    return find_type(event)->milestone;
+}
+
 bool event_is_trouble(const cJSON *event)
 {
     return event_group(event) == EVENT_LIMIT || json_int(event, "status", 0) != 0 ||
-           str_eq(json_str(event, "decision", NULL), "deny") ||
-           cJSON_IsFalse(json_get(event, "allowed")) || json_str(event, "error", NULL);
+           str_eq(json_str(event, "decision", NULL), "deny") || json_str(event, "error", NULL);
 }
 
 /* Cuts what was appended after `start` to `limit` bytes, between characters. */

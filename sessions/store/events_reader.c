@@ -1,12 +1,10 @@
 /* Reading the event log, which may be growing, damaged, or a stranger's. Memory stays within two
  * parts of it, whatever it holds. */
-#include <stdio.h>
-#include <sys/inotify.h>
-
 #include "engine/base/mem.h"
 #include "engine/base/tree.h"
 #include "sessions/store/events.h"
 #include "sessions/store/events_archive.h"
+#include "sessions/store/growth.h"
 
 #define READ_BYTES (32U << 10)
 #define EVENT_OPENING "{\"time\":"
@@ -99,13 +97,10 @@ static cJSON *salvage(const char *line, size_t len)
     return last ? parse(last, (size_t)(end - last)) : NULL;
 }
 
-static bool drain_watch(const struct event_reader *reader)
+static bool has_grown(const struct event_reader *reader)
 {
-    char notices[4096];
-    bool any = false;
-    while (reader->watch_fd >= 0 && read(reader->watch_fd, notices, sizeof notices) > 0)
-        any = true;
-    return any;
+    return reader->watch_fd >= 0 &&
+           (growth_drain(reader->watch_fd, reader->dir_fd) & GROWTH_EVENTS);
 }
 
 cJSON *events_next(struct event_reader *reader)
@@ -120,7 +115,7 @@ cJSON *events_next(struct event_reader *reader)
                 reader->damaged += !reader->mid_line;
                 reader->mid_line = true;
             }
-            if (!fill(reader) && !drain_watch(reader))
+            if (!fill(reader) && !has_grown(reader))
                 return NULL;
             continue;
         }
@@ -159,6 +154,7 @@ void events_seek(struct event_reader *reader, uint64_t offset)
 {
     /* From one byte earlier, which is a newline if an event begins at `offset`. */
     reader->mid_line = offset > 0;
+    reader->damaged = 0;
     offset -= reader->mid_line;
     if (offset < reader->window_offset || offset > reader->window_offset + reader->window.len) {
         buf_truncate(&reader->window, 0);
@@ -167,9 +163,8 @@ void events_seek(struct event_reader *reader, uint64_t offset)
     reader->next = offset - reader->window_offset;
 }
 
-void events_seek_time(struct event_reader *reader, int64_t time_ms)
+uint64_t events_seek_time(struct event_reader *reader, int64_t time_ms)
 {
-    size_t damaged = reader->damaged;
     uint64_t low = 0, high = events_size(reader);
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
@@ -181,7 +176,7 @@ void events_seek_time(struct event_reader *reader, int64_t time_ms)
             high = middle;
     }
     events_seek(reader, low);
-    reader->damaged = damaged;
+    return low;
 }
 
 size_t events_damaged(const struct event_reader *reader)
@@ -196,13 +191,7 @@ bool events_cut(const struct event_reader *reader)
 
 int events_watch(struct event_reader *reader)
 {
-    if (reader->watch_fd >= 0)
-        return reader->watch_fd;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", reader->dir_fd);
-    AUTO_FD int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (fd < 0 || inotify_add_watch(fd, path, IN_MODIFY | IN_MOVED_TO) < 0)
-        return -errno;
-    reader->watch_fd = take_fd(&fd);
+    if (reader->watch_fd < 0)
+        reader->watch_fd = growth_watch(reader->dir_fd);
     return reader->watch_fd;
 }

@@ -4,7 +4,6 @@
 #include <ctype.h>
 
 #include "engine/base/mem.h"
-#include "engine/base/text.h"
 #include "sessions/term/row.h"
 
 #define PASSAGE_ROWS 256 /* read at a time, so that one endless line costs little memory */
@@ -47,12 +46,6 @@ static int64_t last_row(const struct passage *passage)
     return passage->info.top_row + passage->info.rows - 1;
 }
 
-static void add_cell(struct buf *out, const struct term_cell *cell)
-{
-    for (int i = 0; i < TERM_CELL_CHARS && cell->chars[i]; i++)
-        buf_commit(out, utf8_encode(cell->chars[i], buf_reserve(out, 4)));
-}
-
 /* Reads a row into the passage's cells, and returns how many of them are text. */
 static int read_row(struct passage *passage, int64_t row, bool *wrapped)
 {
@@ -82,7 +75,7 @@ static void passage_read(struct passage *passage, int64_t from, int64_t to, bool
         bool runs_on = wrapped || (join_full && len == passage->info.cols);
         for (int x = 0; x < len + !runs_on; x++) {
             if (x < len)
-                add_cell(&passage->text, &passage->cells[x]);
+                cell_add_text(&passage->text, &passage->cells[x]);
             else
                 buf_add_char(&passage->text, '\n');
             int last_col = x + (x < len && passage->cells[x].width == 2);
@@ -113,7 +106,7 @@ void term_copy(const struct term *term, struct term_range range, struct buf *out
         int x = row == range.start.row ? MAX(range.start.col, 0) : 0;
         x -= x < len && passage.cells[x].width == 0;
         for (; x < len && (row < range.end.row || x <= range.end.col); x++)
-            add_cell(out, &passage.cells[x]);
+            cell_add_text(out, &passage.cells[x]);
         if (!wrapped && row < last)
             buf_add_char(out, '\n');
     }

@@ -101,6 +101,12 @@ void row_crop(struct row *row, int cols)
         row->cells = xreallocarray(row->cells, (size_t)cols, sizeof *row->cells);
 }
 
+void cell_add_text(struct buf *out, const struct term_cell *cell)
+{
+    for (int i = 0; i < TERM_CELL_CHARS && cell->chars[i]; i++)
+        buf_commit(out, utf8_encode(cell->chars[i], buf_reserve(out, 4)));
+}
+
 uint32_t colour_checked(uint32_t colour)
 {
     bool indexed = (colour & ~0xffU) == TERM_KIND_INDEX;

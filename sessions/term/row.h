@@ -34,6 +34,8 @@ void row_delete(struct row *row, int cols, int x, int count, uint32_t background
 /* For a terminal that is now `cols` wide. */
 void row_crop(struct row *row, int cols);
 
+void cell_add_text(struct buf *out, const struct term_cell *cell); /* as UTF-8 */
+
 /* A colour as term.h describes them, whatever `colour` was. */
 uint32_t colour_checked(uint32_t colour);
 

@@ -11,6 +11,9 @@ void term_save(const struct term *term, struct buf *out);
 /* Any bytes are safe: false leaves a blank terminal. The scrollback stays if the width does. */
 bool term_load(struct term *term, const char *bytes, size_t len);
 
+/* Escape sequences that draw the visible screen on any terminal of this size. */
+void term_paint(const struct term *term, struct buf *out);
+
 /* How much of the scrollback a mirror has. Zeroed: none. */
 struct term_mirror {
     uint64_t numbering;

@@ -51,13 +51,23 @@ void term_reset_screens(struct term *term)
     screen_erase_rows(term, 0, term->rows);
 }
 
+void term_reset(struct term *term, int cols, int rows)
+{
+    if (cols != term->cols)
+        history_restart(&term->history, term->history.end);
+    term_reshape(term, cols, rows);
+    term_reset_screens(term);
+    term_set_title(term, "", 0);
+    buf_clear(&term->parser.string);
+    term->parser = (struct parser){ 0 };
+}
+
 struct term *term_new(int cols, int rows, size_t scrollback_rows)
 {
     struct term *term = xcalloc(1, sizeof *term);
     term->history.limit = scrollback_rows;
     term_set_colours(term, 0xe5e5e5, 0x000000);
-    term_reshape(term, cols, rows);
-    term_reset_screens(term);
+    term_reset(term, cols, rows);
     return term;
 }
 

@@ -109,6 +109,8 @@ void term_feed(struct term *term, const char *bytes, size_t len);
 void term_feed_piped(struct term *term, const char *bytes, size_t len);
 /* Reflows the main screen and the scrollback. */
 void term_resize(struct term *term, int cols, int rows);
+/* As new, but for the scrollback, which stays if the width does. */
+void term_reset(struct term *term, int cols, int rows);
 /* Gives up on a synchronized frame that never ends. */
 void term_end_frame(struct term *term);
 

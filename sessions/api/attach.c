@@ -1,0 +1,207 @@
+/* The client's end of sessions/supervisor/service_term.c. The connection stays open while a job is
+ * shown from its recording, because its closing is how the session's end is noticed. */
+#include "sessions/api/attach.h"
+
+#include <fcntl.h>
+
+#include "engine/base/channel.h"
+#include "engine/base/mem.h"
+#include "sessions/replay/player.h"
+#include "sessions/store/growth.h"
+#include "sessions/term/snapshot.h"
+
+struct attachment {
+    struct loop *loop;
+    struct attach_ops ops;
+    void *data;
+    int dir_fd, job;
+
+    struct channel *channel; /* NULL once the supervisor is gone */
+    bool live, finished;     /* frames are expected; the last one has come */
+    struct term *mirror;
+    struct buf clipboard;
+    int64_t clipboard_id;
+
+    struct player *player; /* instead of the mirror */
+    struct watch growth;
+    int growth_fd;
+};
+
+static void notify(const struct attachment *attachment)
+{
+    if (attachment->ops.changed)
+        attachment->ops.changed(attachment->data);
+}
+
+static int show_recording(struct attachment *attachment, struct error *err)
+{
+    int result = 0;
+    if (attachment->player)
+        player_refresh(attachment->player);
+    else
+        result = player_open(&attachment->player, attachment->dir_fd, attachment->job, err);
+    if (result == 0)
+        player_seek_end(attachment->player);
+    attachment->live = false;
+    return result;
+}
+
+static void on_growth(void *data, uint32_t events)
+{
+    (void)events;
+    struct attachment *attachment = data;
+    if (!(growth_drain(attachment->growth_fd, attachment->dir_fd) & GROWTH_OUTPUT))
+        return;
+    show_recording(attachment, NULL);
+    notify(attachment);
+}
+
+static void follow_recording(struct attachment *attachment)
+{
+    attachment->growth_fd = growth_watch(attachment->dir_fd);
+    if (attachment->growth_fd >= 0)
+        watch_start(&attachment->growth, attachment->loop, attachment->growth_fd, EPOLLIN,
+                    on_growth, attachment);
+    show_recording(attachment, NULL);
+}
+
+static void on_message(void *data, struct message *message)
+{
+    struct attachment *attachment = data;
+    if (!attachment->live)
+        return;
+    if (str_eq(message->op, "clipboard")) {
+        buf_clear(&attachment->clipboard);
+        buf_add(&attachment->clipboard, message->data, message->len);
+        attachment->clipboard_id = json_int(message->json, "id", 0);
+        return; /* a frame follows */
+    }
+    if (str_eq(message->op, "error")) {
+        follow_recording(attachment);
+    } else if (message->len) {
+        term_load_update(attachment->mirror, message->data, message->len);
+        attachment->finished = str_eq(message->op, "last_frame");
+        attachment->live = !attachment->finished;
+        if (attachment->live)
+            channel_send(attachment->channel, message_new("frame_shown"), NULL);
+    }
+    notify(attachment);
+}
+
+static void on_closed(void *data)
+{
+    struct attachment *attachment = data;
+    channel_free(take_ptr(&attachment->channel));
+    watch_stop(&attachment->growth);
+    drop_fd(&attachment->growth_fd);
+    if (attachment->finished)
+        return;
+    show_recording(attachment, NULL);
+    notify(attachment);
+}
+
+int attach_open(struct attachment **out, struct loop *loop, const struct session *session, int job,
+                const struct attach_ops *ops, void *data, struct error *err)
+{
+    static const struct channel_ops channel_ops = { .message = on_message, .closed = on_closed };
+    int dir_fd = fcntl(session->dir_fd, F_DUPFD_CLOEXEC, 0);
+    if (dir_fd < 0)
+        return error_set(err, errno, "cannot attach to '%s'", session_label(session));
+    struct attachment *attachment = xmalloc(sizeof *attachment);
+    *attachment = (struct attachment){
+        .loop = loop,
+        .ops = *ops,
+        .data = data,
+        .dir_fd = dir_fd,
+        .job = job,
+        .mirror = term_new(80, 24, TERM_SCROLLBACK_ROWS),
+        .growth_fd = -1,
+    };
+
+    int result = session_connect(session, err);
+    if (result >= 0) {
+        cJSON *request = message_new("attach");
+        json_set_int(request, "job", job);
+        attachment->channel = channel_new(loop, result, &channel_ops, attachment);
+        attachment->live = true;
+        channel_send(attachment->channel, request, NULL);
+    } else if (result == -ESRCH) {
+        result = show_recording(attachment, err);
+    }
+    if (result < 0) {
+        attach_close(attachment);
+        return result;
+    }
+    *out = attachment;
+    return 0;
+}
+
+void attach_close(struct attachment *attachment)
+{
+    if (!attachment)
+        return;
+    if (attachment->channel)
+        channel_free(attachment->channel);
+    watch_stop(&attachment->growth);
+    drop_fd(&attachment->growth_fd);
+    player_close(attachment->player);
+    term_free(attachment->mirror);
+    buf_clear(&attachment->clipboard);
+    drop_fd(&attachment->dir_fd);
+    free(attachment);
+}
+
+const struct term *attach_term(const struct attachment *attachment)
+{
+    return attachment->player ? player_term(attachment->player) : attachment->mirror;
+}
+
+bool attach_is_live(const struct attachment *attachment)
+{
+    return attachment->live;
+}
+
+void attach_write(struct attachment *attachment, const char *bytes, size_t len)
+{
+    if (attachment->live && len)
+        channel_send(attachment->channel, message_new("input"),
+                     &(struct payload){ .data = bytes, .len = len });
+}
+
+static void send_notice(struct attachment *attachment, cJSON *notice)
+{
+    if (attachment->live)
+        channel_send(attachment->channel, notice, NULL);
+    else
+        cJSON_Delete(notice);
+}
+
+void attach_resize(struct attachment *attachment, int cols, int rows)
+{
+    cJSON *notice = message_new("terminal_size");
+    json_set_int(notice, "cols", cols);
+    json_set_int(notice, "rows", rows);
+    send_notice(attachment, notice);
+}
+
+void attach_set_colours(struct attachment *attachment, uint32_t foreground, uint32_t background)
+{
+    cJSON *notice = message_new("terminal_colours");
+    json_set_int(notice, "foreground", foreground);
+    json_set_int(notice, "background", background);
+    send_notice(attachment, notice);
+}
+
+const struct buf *attach_clipboard(const struct attachment *attachment)
+{
+    return attachment->clipboard.len ? &attachment->clipboard : NULL;
+}
+
+void attach_settle_clipboard(struct attachment *attachment, bool allowed)
+{
+    cJSON *notice = message_new("settle_clipboard");
+    json_set_int(notice, "id", attachment->clipboard_id);
+    json_set_bool(notice, "allowed", allowed);
+    send_notice(attachment, notice);
+    buf_clear(&attachment->clipboard);
+}
