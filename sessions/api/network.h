@@ -15,7 +15,7 @@ int network_allow_host(const struct session *session, const char *rule, struct e
 
 /* Returns, for the caller to free:
  *   {mode, allowed: [RULE], host_ports: [N], published: [{port, host_port}],
- *    offers: [{port, command}]}
+ *    offers: [{port, command}], sent, received, quiet_denials}
  * An offer is a listener inside that is not published. Subscribers of the supervisor get the
  * notice "net_offers" {offers} whenever that list changes. `command` is the agent's text. */
 int network_status(const struct session *session, cJSON **out, struct error *err);
