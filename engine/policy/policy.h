@@ -130,6 +130,7 @@ struct policy {
     char *rootfs; /* NULL: the listed parts of the host */
     struct policy_bind *binds;
     size_t bind_count;
+    struct strv tmpfs; /* further private directories */
 
     /* What a profile says of its agent. Paths are relative to the home directory. */
     struct strv agent_commands; /* the commands that get `agent_args` */
@@ -142,7 +143,7 @@ struct policy {
     struct strv toolchains;     /* shown read-only */
     struct strv caches;         /* shown under a throw-away overlay */
     bool seed_settings;
-    bool bare; /* no toolchains, caches or git identity from the real home */
+    bool bare; /* no caches, no settings of git or registries, and no git directory outside */
 
     /* For the person to read before the launch, such as a project policy that is not trusted.
      * May hold untrusted text. Not stored. */

@@ -7,7 +7,7 @@
 #include "engine/base/tree.h"
 #include "engine/policy/agent.h"
 #include "engine/policy/follow.h"
-#include "engine/policy/git_absent.h"
+#include "engine/base/git_layout.h"
 #include "engine/policy/settings.h"
 #include "engine/policy/trust.h"
 

@@ -32,7 +32,7 @@ static const struct setting settings[] = {
       MANY(TOOL_PATH, toolchains) },
     { "cache", "files", "cache", "DIR", "Show a directory if it exists; drop changes to it",
       MANY(TOOL_PATH, caches) },
-    { "bare", "files", "bare", NULL, "Leave out the usual toolchains, caches and git identity",
+    { "bare", "files", "bare", NULL, "Leave out your caches, git and registry settings",
       "false", ONE(SWITCH, bare) },
 
     { "net", "sandbox", "enable_network", "ask|none|loopback|bridged", "Network access", "ask",
@@ -100,6 +100,8 @@ static const struct setting settings[] = {
       ONE(DIRECTORY, rootfs) },
     { "bind", "sandbox", "bind_mounts", "SRC:DST[:ro]",
       "Show a path elsewhere; writable without :ro", EACH(BIND, 0) },
+    { "tmpfs", "sandbox", "tmpfs", "DIR", "Put an empty, private directory at this inner path",
+ MANY(TOOL_PATH, tmpfs) },
     { "work-dir", "sandbox", "work_dir", "DIR", "Start the command in this inner directory",
       ONE(INNER_PATH, work_dir) },
 

@@ -81,9 +81,9 @@ static int add_project(struct view *view, struct error *err)
     if (check_source(view, policy->project, err) < 0)
         return -EINVAL;
     /* With the rest of its work tree missing, git would take those files for deleted. */
-    if (git->work_tree && !str_eq(git->work_tree, policy->project))
+    if (!policy->bare && git->work_tree && !str_eq(git->work_tree, policy->project))
         plan_mount(view->plan, MOUNT_RO, git->work_tree, git->work_tree);
-    if (git->common_dir && !path_within(policy->project, git->common_dir))
+    if (!policy->bare && git->common_dir && !path_within(policy->project, git->common_dir))
         plan_mount(view->plan, kind, git->common_dir, git->common_dir);
     plan_mount(view->plan, kind, policy->project, policy->project);
 
@@ -125,6 +125,8 @@ static int add_grants(struct view *view, struct error *err)
             view_add_links(view, &links);
         plan_mount(view->plan, bind->read_only ? MOUNT_RO : MOUNT_RW, target, bind->source);
     }
+    for (size_t i = 0; i < policy->tmpfs.count; i++)
+        plan_mount(view->plan, MOUNT_TMPFS, policy->tmpfs.items[i], NULL);
     return 0;
 }
 
@@ -169,7 +171,7 @@ int view_build(const struct policy *policy, const char *session_dir, struct plan
     view_add_system(&view);
     view_find_masked(&view);
     if ((policy->rootfs && check_source(&view, policy->rootfs, err) < 0) ||
-        add_home(&view, session_dir, err) < 0 || view_add_git(&view, err) < 0 ||
+        add_home(&view, session_dir, err) < 0 || view_add_settings(&view, err) < 0 ||
         agent_prepare(policy, view.home, view.home_fd, plan, err) < 0)
         return -EINVAL;
     if (!policy->rootfs)

@@ -5,10 +5,6 @@
 #include "engine/policy/plan.h"
 #include "engine/policy/policy.h"
 
-/* What view_build itself writes in the private home. */
-#define VIEW_GIT_CONFIG ".gitconfig"
-#define VIEW_GIT_IGNORE ".gitignore_global"
-
 /* Adds to an initialised plan, reading the host's files and the caller's environment. Prepares
  * the private home in `session_dir`/home; calling it again for the same session keeps that.
  * With a NULL `session_dir` nothing is written, and the plan is only to be looked at. */

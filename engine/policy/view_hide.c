@@ -6,7 +6,7 @@
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/policy/follow.h"
-#include "engine/policy/git_absent.h"
+#include "engine/base/git_index.h"
 #include "engine/policy/view_parts.h"
 
 /* Relative to the home directory, or absolute. */

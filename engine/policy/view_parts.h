@@ -3,7 +3,7 @@
  * and what is hidden comes last. */
 #pragma once
 
-#include "engine/policy/git_absent.h"
+#include "engine/base/git_layout.h"
 #include "engine/policy/view.h"
 
 /* Host paths here are resolved. */
@@ -22,9 +22,12 @@ void view_add_environment(struct view *view);
 void view_add_system(struct view *view);
 void view_add_tools(struct view *view);
 void view_find_masked(struct view *view);
-int view_add_git(struct view *view, struct error *err);
+int view_add_settings(struct view *view, struct error *err);
 int view_make_room(struct view *view, struct error *err);
 void view_hide(struct view *view);
+
+/* Whether view_add_settings may have written this file of the private home. */
+bool view_wrote(const char *name);
 
 /* Whether a resolved path is, or lies in, one of the known secrets. */
 bool view_is_secret(const char *path);

@@ -135,7 +135,9 @@ static void show_tool(struct view *view, const struct tool *tool)
         return;
     AUTO_FREE char *dir = moved ? xstrdup(moved) : path_join(view->home, tool->usual);
     show_parts(view, dir, tool->parts, MOUNT_RO);
-    show_parts(view, dir, tool->caches, MOUNT_CACHE);
+    if (view->policy->bare && !tool->parts)
+        return;
+    show_parts(view, dir, view->policy->bare ? NULL : tool->caches, MOUNT_CACHE);
     if (moved && !strv_get_env(&view->plan->env, tool->variable))
         strv_set_env(&view->plan->env, tool->variable, moved);
 }
@@ -181,7 +183,7 @@ static void show_path(struct view *view)
     for (char *dir = strtok_r(dirs, ":", &rest); dir; dir = strtok_r(NULL, ":", &rest)) {
         if (*dir != '/')
             continue;
-        if (!policy->bare && !path_within("/usr", dir))
+        if (!path_within("/usr", dir))
             show_path_dir(view, dir);
         AUTO_FREE char *candidate =
             command && !found && !strchr(command, '/') ? path_join(dir, command) : NULL;
@@ -195,7 +197,7 @@ static void show_path(struct view *view)
 void view_add_tools(struct view *view)
 {
     const struct policy *policy = view->policy;
-    for (size_t i = 0; i < ARRAY_LEN(tools) && !policy->bare; i++)
+    for (size_t i = 0; i < ARRAY_LEN(tools); i++)
         show_tool(view, &tools[i]);
     for (size_t i = 0; i < policy->toolchains.count; i++)
         free(show(view, policy->toolchains.items[i], MOUNT_RO));

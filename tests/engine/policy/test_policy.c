@@ -67,7 +67,7 @@ static void bad_values_name_their_flag_and_the_fix(void **state)
         { "allow-host", "*a.test", "not a host" },
         { "allow-http", "a.test", "http://" },
         { "publish", "0", "1 to 65535" },
-        { "env", "A B=1", "no space" },
+        { "env", "A,B=1", "alone" },
         { "env", "*", "PREFIX*" },
         { "ro", "missing", "No such file" },
         { "ro", "", "empty" },
