@@ -188,8 +188,8 @@ void explainer_clear(struct explainer *explainer)
 static size_t list_home(int dir_fd, const char *shown, int depth, struct strv *names, size_t limit)
 {
     static const char *const unremarkable[] = {
-        "~/.cache",   "~/.npm",          "~/.cargo",
-        "~/.config/go",       "~/.local/state",     "~/.inputrc", "~/.bash_history", "~/go/pkg",
+        "~/.cache",       "~/.npm",     "~/.cargo",        "~/.config/go",
+        "~/.local/state", "~/.inputrc", "~/.bash_history", "~/go/pkg",
     };
     AUTO_STRV struct strv entries = { 0 };
     tree_list(dir_fd, "", &entries);
@@ -198,7 +198,8 @@ static size_t list_home(int dir_fd, const char *shown, int depth, struct strv *n
     for (size_t i = 0; i < entries.count && count < MAX_HOME_FILES; i++) {
         AUTO_FREE char *path = path_join(shown, entries.items[i]);
         struct stat st;
-        bool skipped = view_wrote(path + 2) || fstatat(dir_fd, entries.items[i], &st, AT_SYMLINK_NOFOLLOW) < 0;
+        bool skipped =
+            view_wrote(path + 2) || fstatat(dir_fd, entries.items[i], &st, AT_SYMLINK_NOFOLLOW) < 0;
         for (size_t k = 0; k < ARRAY_LEN(unremarkable); k++)
             skipped |= str_eq(path, unremarkable[k]);
         if (!skipped && S_ISDIR(st.st_mode) && depth < MAX_HOME_DEPTH) {

@@ -48,7 +48,8 @@ void policy_clear(struct policy *policy)
         &policy->persist,     &policy->allow_syscalls, &policy->deny_syscalls,
         &policy->agent_args,  &policy->agent_commands, &policy->seed,
         &policy->settings,    &policy->watch,          &policy->key_routes,
-        &policy->toolchains,  &policy->caches,         &policy->notices, &policy->tmpfs,
+        &policy->toolchains,  &policy->caches,         &policy->notices,
+        &policy->tmpfs,
     };
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         strv_clear(lists[i]);

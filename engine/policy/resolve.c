@@ -1,13 +1,13 @@
 /* Gathers a policy from its layers. Each is first read as plain lines, since a later layer can
  * choose the project and the profile that earlier ones depend on. */
 #include "engine/base/dirs.h"
+#include "engine/base/git_layout.h"
 #include "engine/base/ini.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/policy/agent.h"
 #include "engine/policy/follow.h"
-#include "engine/base/git_layout.h"
 #include "engine/policy/settings.h"
 #include "engine/policy/trust.h"
 

@@ -32,8 +32,8 @@ static const struct setting settings[] = {
       MANY(TOOL_PATH, toolchains) },
     { "cache", "files", "cache", "DIR", "Show a directory if it exists; drop changes to it",
       MANY(TOOL_PATH, caches) },
-    { "bare", "files", "bare", NULL, "Leave out your caches, git and registry settings",
-      "false", ONE(SWITCH, bare) },
+    { "bare", "files", "bare", NULL, "Leave out your caches, git and registry settings", "false",
+      ONE(SWITCH, bare) },
 
     { "net", "sandbox", "enable_network", "ask|none|loopback|bridged", "Network access", "ask",
       ONE(NET, net) },
@@ -101,7 +101,7 @@ static const struct setting settings[] = {
     { "bind", "sandbox", "bind_mounts", "SRC:DST[:ro]",
       "Show a path elsewhere; writable without :ro", EACH(BIND, 0) },
     { "tmpfs", "sandbox", "tmpfs", "DIR", "Put an empty, private directory at this inner path",
- MANY(TOOL_PATH, tmpfs) },
+      MANY(TOOL_PATH, tmpfs) },
     { "work-dir", "sandbox", "work_dir", "DIR", "Start the command in this inner directory",
       ONE(INNER_PATH, work_dir) },
 

@@ -46,7 +46,8 @@ void view_add_environment(struct view *view)
         strv_set_env(env, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     strv_set_env(env, "PWD", policy->work_dir);
     /* Each grant is a file system of its own, where git's search for its directory would stop. */
-    if (view->git.work_tree && (policy->grant_count || !str_eq(view->git.work_tree, policy->project)))
+    if (view->git.work_tree &&
+        (policy->grant_count || !str_eq(view->git.work_tree, policy->project)))
         strv_set_env(env, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
 
     for (size_t i = 0; i < policy->env.count; i++) {

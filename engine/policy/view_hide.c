@@ -2,11 +2,11 @@
  * and Holdfast's own directories. A path is hidden wherever a mount would show it. */
 #include <strings.h>
 
+#include "engine/base/git_index.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/policy/follow.h"
-#include "engine/base/git_index.h"
 #include "engine/policy/view_parts.h"
 
 /* Relative to the home directory, or absolute. */

@@ -1,10 +1,10 @@
 /* The user's settings in the private home: git's name, e-mail and ignore file, and the addresses of
  * package registries. Nothing else is taken from files that may also hold tokens and commands. */
+#include "engine/base/git_config.h"
 #include "engine/base/io.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
-#include "engine/base/git_config.h"
 #include "engine/policy/view_parts.h"
 
 #define GIT_CONFIG ".gitconfig"

@@ -106,8 +106,9 @@ static void add_mount(cJSON *rows, const char *access, const char *path, const c
 static cJSON *mount_rows(const struct plan *plan)
 {
     static const char *const names[] = {
-        [MOUNT_RO] = "ro",   [MOUNT_RW] = "rw",     [MOUNT_COW] = "cow",  [MOUNT_CACHE] = "cache",
-        [MOUNT_ASK] = "ask", [MOUNT_HIDE] = "hide", [MOUNT_SYMLINK] = "link",
+        [MOUNT_RO] = "ro",        [MOUNT_RW] = "rw",   [MOUNT_COW] = "cow",
+        [MOUNT_CACHE] = "cache",  [MOUNT_ASK] = "ask", [MOUNT_HIDE] = "hide",
+        [MOUNT_SYMLINK] = "link",
     };
     cJSON *rows = cJSON_CreateArray();
     for (size_t i = 0; i < plan->mount_count; i++) {
