@@ -6,10 +6,9 @@ option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
 option(HOLDFAST_SANITIZE "Build with ASan and UBSan; with clang, also the fuzz targets" OFF)
 option(HOLDFAST_TESTS "Build the tests, if cmocka is installed" ON)
 
-include(GNUInstallDirs)
-include(cmake/Compiler.cmake)
-include(cmake/Dependencies.cmake)
-include(cmake/Modules.cmake)
+include(.cmake/Compiler.cmake)
+include(.cmake/Dependencies.cmake)
+include(.cmake/Modules.cmake)
 
 # Lowest first: a module may include only those before it.
 holdfast_module(engine/base)
@@ -30,8 +29,9 @@ holdfast_module(tui/widgets)
 holdfast_module(tui/screens)
 holdfast_module(tui/cli)
 
-include(cmake/Programs.cmake)
-include(cmake/Library.cmake OPTIONAL)
+include(.cmake/Programs.cmake)
+include(.cmake/Library.cmake)
+include(.cmake/Install.cmake)
 
 if(HOLDFAST_TESTS AND CMOCKA_FOUND)
     enable_testing()

@@ -66,3 +66,14 @@ int path_compare(const char *a, const char *b)
         b++;
     return rank(*a) - rank(*b);
 }
+
+bool path_is_plain(const char *path)
+{
+    for (;; path++) {
+        size_t len = strcspn(path, "/");
+        if (len <= 2 && strspn(path, ".") >= len)
+            return false;
+        if (!*(path += len))
+            return true;
+    }
+}

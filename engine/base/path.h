@@ -18,6 +18,9 @@ static inline bool path_within(const char *dir, const char *path)
     return path_below(dir, path) != 0;
 }
 
+/* Whether it is relative, and no component is empty, "." or "..". */
+bool path_is_plain(const char *path);
+
 const char *path_name(const char *path); /* the last component */
 char *path_parent(const char *path);     /* "/" or "" at the top */
 

@@ -80,3 +80,12 @@ char *procs_command(pid_t pid)
     }
     return NULL;
 }
+
+uint64_t procs_number(const struct buf *text, const char *key)
+{
+    size_t len = strlen(key);
+    for (const char *start = buf_str(text), *at = start; (at = strstr(at, key)); at += len)
+        if ((at == start || at[-1] == '\n') && (at[len] == ' ' || at[len] == ':'))
+            return strtoull(at + len + 1, NULL, 10);
+    return 0;
+}

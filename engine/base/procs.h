@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "engine/base/buf.h"
@@ -27,3 +28,6 @@ int procs_read(pid_t pid, const char *name, struct buf *out);
 /* The start of the command line, with spaces between its words; the caller's. It is the process's
  * own text, so make it visible before showing it. NULL if the process has gone. */
 char *procs_command(pid_t pid);
+
+/* In text of the kernel's "KEY VALUE" or "KEY: VALUE" lines, the key's number; else 0. */
+uint64_t procs_number(const struct buf *text, const char *key);

@@ -23,7 +23,7 @@ struct file_state {
     uint32_t links;
     uint64_t size;
     uint64_t inode;
-    int64_t ctime_ns;
+    int64_t mtime_ns, ctime_ns;
 };
 
 enum change_side {
@@ -53,5 +53,6 @@ struct change {
 
     /* Where it lies; for the staging code. */
     uint32_t layer;
-    uint32_t root_len; /* `path + root_len` is relative to the layer's root */
+    /* `path + inner_at` is relative to the layer's root. They may be negative. */
+    int32_t inner_at, old_inner_at;
 };

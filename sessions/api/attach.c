@@ -19,6 +19,8 @@ struct attachment {
     struct channel *channel; /* NULL once the supervisor is gone */
     bool live, finished;     /* frames are expected; the last one has come */
     struct term *mirror;
+    uint64_t row_digests[TERM_MAX_ROWS];
+    int damage_first, damage_end;
     struct buf clipboard;
     int64_t clipboard_id;
 
@@ -65,11 +67,39 @@ static void follow_recording(struct attachment *attachment)
     show_recording(attachment, NULL);
 }
 
+static void find_damage(struct attachment *attachment)
+{
+    struct term_info info = term_info(attachment->mirror);
+    struct term_cell cells[TERM_MAX_COLS];
+    for (int y = 0; y < info.rows; y++) {
+        memset(cells, 0, (size_t)info.cols * sizeof *cells);
+        term_row(attachment->mirror, info.top_row + y, cells);
+        uint64_t digest = (uint64_t)info.cols;
+        for (size_t at = 0; at < (size_t)info.cols * sizeof *cells; at += sizeof(uint32_t)) {
+            uint32_t word = 0;
+            memcpy(&word, (const char *)cells + at, sizeof word);
+            digest = (digest ^ word) * 0x100000001b3U;
+        }
+        if (digest == attachment->row_digests[y])
+            continue;
+        attachment->row_digests[y] = digest;
+        attachment->damage_first = attachment->damage_end ? attachment->damage_first : y;
+        attachment->damage_end = y + 1;
+    }
+}
+
+void attach_damage(const struct attachment *attachment, int *first, int *end)
+{
+    *first = attachment->damage_first;
+    *end = attachment->damage_end;
+}
+
 static void on_message(void *data, struct message *message)
 {
     struct attachment *attachment = data;
     if (!attachment->live)
         return;
+    attachment->damage_first = attachment->damage_end = 0;
     if (str_eq(message->op, "clipboard")) {
         buf_clear(&attachment->clipboard);
         buf_add(&attachment->clipboard, message->data, message->len);
@@ -80,6 +110,7 @@ static void on_message(void *data, struct message *message)
         follow_recording(attachment);
     } else if (message->len) {
         term_load_update(attachment->mirror, message->data, message->len);
+        find_damage(attachment);
         attachment->finished = str_eq(message->op, "last_frame");
         attachment->live = !attachment->finished;
         if (attachment->live)

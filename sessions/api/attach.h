@@ -33,6 +33,9 @@ void attach_close(struct attachment *attachment);
  * session has ended. */
 const struct term *attach_term(const struct attachment *attachment);
 
+/* The rows of the screen, up to but without `end`, in which a live frame differs from the last. */
+void attach_damage(const struct attachment *attachment, int *first, int *end);
+
 /* Whether the job still runs and takes input. If not, the calls below do nothing. */
 bool attach_is_live(const struct attachment *attachment);
 

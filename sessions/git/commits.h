@@ -31,10 +31,11 @@ enum move_kind {
 };
 const char *move_kind_name(enum move_kind kind);
 
+const char *move_short_name(const char *ref); /* "main", "tags/v1" */
+
 struct repo;
 
 struct ref_move {
-    struct repo *repo; /* private */
     const char *place; /* the work tree, relative to the project ("." for its own) or absolute */
     char *ref;         /* "refs/heads/main", "HEAD", "stash@{0}" */
     char *summary;     /* for one row, safe to show: "2 commits on main" */
@@ -46,7 +47,13 @@ struct ref_move {
     char *problem;                /* why it cannot be applied, or NULL */
     struct commit *commits;       /* those the host lacks, newest first */
     size_t commit_count;
+    bool unseen;   /* it changed after the moves were last shown */
     bool selected; /* for commits_apply and commits_discard; starts true */
+
+    /* Private. */
+    struct repo *repo;
+    char *memo_name;
+    struct git_id host_id;
 };
 
 struct commit_set {
@@ -58,15 +65,17 @@ struct commit_set {
     size_t repo_count;
 };
 
-/* `git_dirs` lists the absolute paths of the git directories (GIT_ROLE_PASSAGE; others are
- * skipped) met in the upper directories. With NULL they are walked to find them. */
-int commits_load(struct commit_set *set, struct session *session, const struct strv *git_dirs,
-                 struct error *err);
+/* `git_dirs` are the host's git directories that the upper directories have or hide, absolute or
+ * relative to the project. What is wrong with a repository becomes a warning or a `problem`. */
+void commits_load(struct commit_set *set, struct session *session, const struct strv *git_dirs);
 void commits_clear(struct commit_set *set);
 #define AUTO_COMMITS __attribute__((cleanup(commits_clear)))
 
 /* Notes that the user was shown these moves: one that changes afterwards is left staged. */
-void commits_mark_seen(const struct commit_set *set);
+void commits_mark_seen(struct commit_set *set);
+
+/* An element of `commits --json`. */
+cJSON *commits_move_json(const struct ref_move *move);
 
 /* One file of a commit's own diff, which is against its first parent. */
 struct commit_file {
@@ -85,7 +94,7 @@ int commit_files_load(struct commit_files *files, const struct ref_move *move,
 void commit_files_clear(struct commit_files *files);
 #define AUTO_COMMIT_FILES __attribute__((cleanup(commit_files_clear)))
 
-/* Appends one side of a file: nothing when absent, and "Subproject commit ID" for a submodule.
+/* Appends one side of a file: nothing when absent, and the commit's id for a submodule.
  * -EFBIG past `limit` bytes. One set serves one thread at a time. */
 int commit_file_read(const struct ref_move *move, const struct commit_file *file, bool new_side,
                      struct buf *out, size_t limit, struct error *err);

@@ -1,10 +1,11 @@
 /* Applying, discarding and undoing ref moves, as the git half of one of review's decisions.
  *
  * The caller holds the project's lock, and the session's lock or a hold on its sandbox. It names
- * each decision by a number, and journals that number before it calls. What was done is recorded
- * here, in the session's git/ directory, before anything changes. */
+ * each decision by a number, and journals that number before it calls. What is to be done is
+ * recorded here, in the session's git/ directory, before anything changes. */
 #pragma once
 
+#include "engine/stage/stage.h"
 #include "sessions/git/commits.h"
 
 enum path_fate {
@@ -15,19 +16,18 @@ enum path_fate {
 
 struct git_decision {
     uint64_t number;
+    struct stage *stage;
 
     /* For apply, which comes after the files of the same decision are in place. */
     bool flagged; /* flagged moves too */
     enum path_fate (*fate)(void *data, const char *absolute_path);
-
-    /* For discard and its undo: where the sandbox's files are changed. That is the layer's merged
-     * directory while it is mounted, else its upper one. The descriptor is borrowed. */
-    int (*layer_fd)(void *data, size_t layer);
     void *data;
 
-    /* Results, which add up; clear `notes`. */
-    struct strv notes; /* a line for each move, safe to show: "main: 2 commits applied" */
-    size_t done, left; /* moves; any left means exit status 3 */
+    /* Results, which add up; clear the lists. Their lines may hold the agent's bytes. */
+    struct strv notes; /* for each move that was done: "2 commits on main: applied" */
+    struct strv left;  /* for each that was not, with the reason */
+    size_t done;
+    bool changed; /* also by a move that was left, but put on a branch meanwhile */
 };
 
 /* Both act on the selected moves; load the set again afterwards. */

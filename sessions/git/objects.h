@@ -27,6 +27,7 @@ struct objects *objects_open_host(const struct git_layout *layout);
  * which may be negative. */
 struct objects *objects_open_untrusted(int dir_fd, size_t id_size);
 void objects_free(struct objects *objects);
+void objects_forget_packs(struct objects *objects); /* after one was added */
 
 bool objects_has(struct objects *objects, const struct git_id *id);
 

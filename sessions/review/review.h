@@ -13,6 +13,7 @@
 #include "engine/stage/change.h"
 #include "sessions/store/session.h"
 
+struct commit_set;
 struct review_state;
 
 struct review {
@@ -49,6 +50,9 @@ cJSON *review_change_json(const struct change *change);
 /* Adds up to `limit` paths of files left in the private home, and returns how many there are. */
 size_t review_home_files(const struct review *review, struct strv *paths, size_t limit);
 
+/* Loads the agent's ref moves, without another walk of the upper directories. */
+void review_commits(const struct review *review, struct commit_set *set);
+
 /* ---- Choosing ---- */
 
 struct pick {
@@ -59,7 +63,9 @@ struct pick {
 struct selection {
     struct pick *picks; /* ascending */
     size_t count;
-    bool all; /* everything, git's directories included */
+    bool all; /* everything, the agent's commits included */
+    /* Optional, borrowed: a decision takes exactly its selected moves (sessions/git/commits.h). */
+    struct commit_set *commits;
 };
 void selection_add(struct selection *selection, size_t index, bool named);
 void selection_clear(struct selection *selection);
@@ -84,7 +90,8 @@ int review_open(const struct review *review, const struct change *change, enum c
                 struct error *err);
 
 /* Records that the user was shown these versions. Any later version is `unseen` until it is shown
- * too; after `all`, so is any later change to another path. */
+ * too; after `all`, so is any later change to another path. Call it after reading them: of a live
+ * session, apply then insists on the very bytes that were read. */
 int review_mark_shown(struct review *review, const struct selection *selection, struct error *err);
 
 /* ---- Deciding ---- */
@@ -123,14 +130,16 @@ struct left {
 
 /* Zero it first. Anything in `left` makes a command's status 3. */
 struct outcome {
-    size_t done; /* changes */
+    size_t done;  /* changes */
+    size_t moves; /* of git's refs */
     struct left *left;
     size_t left_count;
     struct strv notes;  /* lines for the user: a dropped bit, where commits landed */
-    const char *undone; /* review_undo: "apply", "discard" or "edit" */
+    const char *undone; /* review_undo: "apply", "discard", "edit" or "restore" */
 };
 void outcome_leave(struct outcome *outcome, const char *path, enum left_reason reason,
                    const char *why);
+cJSON *review_outcome_json(const struct outcome *outcome);
 void outcome_clear(struct outcome *outcome);
 #define AUTO_OUTCOME __attribute__((cleanup(outcome_clear)))
 
@@ -165,16 +174,10 @@ int review_has_work(struct session *session, struct error *err);
 int review_recover(const struct store *store, struct error *err);
 
 /* Drops what was kept for undo more than 14 days ago. Returns the decisions that remain. */
-int review_expire(const struct session *session, struct error *err);
+int review_expire(const struct session *session);
 
 /* ---- Following a live session ----
  *
  * Send {"op": "watch_changes"} on a connection to the supervisor. After the "ok", that connection
  * gets one {"op": "changes"} notice when the change set may have moved: send the request again,
  * then load a new review. Notices are spaced out, and an idle agent causes none. */
-
-/* ---- For checkpoints and forks ----
- *
- * Besides the upper directories, staged state is the session's stage/ directory: the baseline and
- * what was settled. A fork takes a copy of it; its files are never changed in place, so hard links
- * will do. The history of decisions is in undo/, which a fork does not take. */

@@ -44,6 +44,9 @@ static const struct event_type {
     { "apply", EVENT_DECISION, true, "applied[ {count}][: {paths}]" },
     { "discard", EVENT_DECISION, true, "discarded[ {count}][: {paths}]" },
     { "undo", EVENT_DECISION, true, "took back[ {count}][: {paths}]" },
+    { "edit", EVENT_DECISION, true, "edited the staged[ {paths}]" },
+    { "rollback", EVENT_DECISION, true, "rolled back an interrupted[ {of}]" },
+    { "fork", EVENT_SESSION, true, "forked[ from {from}][ at {label}]" },
     { "restore", EVENT_DECISION, true, "restored[ {label}]" },
 };
 

@@ -97,7 +97,7 @@ def test_a_full_state_directory_stops_the_launch_at_any_step(hf):
     hf.state.mkdir()
     outcomes = set()
     for inodes in range(2, 44, 2):
-        done = with_mounts(hf, f"mount -t tmpfs -o nr_inodes={inodes} s {hf.state}; hf run -- true",
+        done = with_mounts(hf, f"mount -t tmpfs -o mode=700,nr_inodes={inodes} s {hf.state}; hf run -- true",
                            check=None)
         if "not supported" in done.stderr:
             pytest.skip("this kernel's tmpfs cannot hold an overlay")

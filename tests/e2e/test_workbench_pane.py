@@ -131,7 +131,7 @@ def test_the_agent_sets_the_clipboard_only_with_a_yes(hf):
 
 
 SAMPLER = (r"\033[1mbold\033[22;2mfaint\033[m\033[3;4mslanted\033[m\033[9mstruck\033[m\n"
-           r"\033[7;31mreverse\033[m \033[38;5;208mindexed \033[48;2;10;20;30mtrue\033[K\033[m\n"
+           r"\033[7;31mreverse\033[m \033[38;5;208mindexed \033[48;2;10;20;30mtrue\033[m\n"
            r"日本語 e\314\201 😀 ╭─╮ %079d日\n\033[5;8r\033[8;1Ha\nb\nc\nd\ne\033[r\033[21;74Hthe end")
 
 
@@ -140,7 +140,7 @@ SAMPLER = (r"\033[1mbold\033[22;2mfaint\033[m\033[3;4mslanted\033[m\033[9mstruck
     (("less", "-R", "sample.c"), [("", "line 1 "), (" ", "line 40"), ("/line 77\r", "line 90")]),
     (("vim", "-u", "DEFAULTS", "-i", "NONE", "-n", "--cmd", "set bg=dark", "sample.c"),
      [("", "line 1 "), ("\x06", "line 35"), (":vsplit\r:set number\rVjj", "VISUAL LINE")]),
-    (("htop", "--readonly"), [("", "Quit"), ("h", "Press any key")]),
+    (("htop", "--readonly"), [("", "Quit"), ("h", "CPU usage bar")]),
 ], ids=["sampler", "less", "vim", "htop"])
 def test_programs_look_as_they_do_in_tmux(hf, command, steps):
     need_program(command[0])

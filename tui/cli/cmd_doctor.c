@@ -9,6 +9,7 @@
 #include "engine/base/path.h"
 #include "engine/base/text.h"
 #include "engine/base/tree.h"
+#include "engine/isolate/limits.h"
 #include "engine/isolate/sockets.h"
 #include "engine/policy/policy.h"
 #include "sessions/api/launch.h"
@@ -152,7 +153,11 @@ static void check_machine(struct doctor *doctor)
                "those that exist at launch are masked\nThis kernel's Landlock cannot refuse them "
                "(that needs its ABI 9), so do not grant a directory in which the host makes "
                "sockets later.");
-    /*LIMITS*/
+    AUTO_BUF struct buf text = { 0 };
+    struct error err = { 0 };
+    int without_cgroup = limits_explain(&text, &err);
+    report(doctor, "limits", without_cgroup ? VERDICT_WARN : VERDICT_OK,
+           without_cgroup < 0 ? err.message : buf_str(&text));
 }
 
 static int examine(struct doctor *doctor, struct error *err)

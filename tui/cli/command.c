@@ -7,6 +7,7 @@
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
 #include "engine/policy/policy.h"
+#include "sessions/review/review.h"
 
 static const struct given_flag *last_given(const struct args *args, const char *flag)
 {
@@ -73,7 +74,10 @@ bool cli_colour(void)
 
 int args_session(const struct args *args, struct session **out, struct error *err)
 {
-    return session_open(out, args->word_count ? args->words[0] : "last", err);
+    int result = session_open(out, args->word_count ? args->words[0] : "last", err);
+    if (result == 0)
+        cli_recover(&(*out)->store);
+    return result;
 }
 
 int args_each_session(const struct args *args,
@@ -109,4 +113,11 @@ int args_policy(const struct args *args, char *const *command, struct policy *po
             *ARRAY_PUSH(flags, count) =
                 (struct policy_flag){ args->flags[i].name, args->flags[i].value };
     return policy_resolve(policy, flags, count, command, NULL, err);
+}
+
+void cli_recover(const struct store *store)
+{
+    struct error err;
+    if (review_recover(store, &err) < 0)
+        cli_say("%s", err.message);
 }

@@ -83,6 +83,9 @@ int args_policy(const struct args *args, char *const *command, struct policy *po
 /* Prints the problem and the usage line; returns EXIT_USAGE. */
 int args_usage(const struct args *args, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
+/* Finishes or rolls back any interrupted decision, and says so if that fails. */
+void cli_recover(const struct store *store);
+
 /* "holdfast: ..." on stderr, with control characters made visible. */
 void cli_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 void cli_print_json(const cJSON *json); /* one line on stdout */

@@ -7,12 +7,20 @@
 #include "engine/base/ini.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
+#include "tui/screens/review.h"
+#include "tui/screens/timeline.h"
+#include "tui/screens/workbench/activity.h"
+#include "tui/screens/workbench/form.h"
+#include "tui/screens/workbench/pane.h"
+#include "tui/screens/workbench/prompt.h"
+#include "tui/screens/workbench/workbench.h"
 
 #define KEYS_PREFIX "keys."
 
 const struct key_table *const screen_key_tables[] = {
-    &general_keys,
-    NULL,
+    &prefix_keys,   &tab_keys,          &workbench_keys,  &prompt_keys,
+    &general_keys,  &session_list_keys, &scrollback_keys, &review_keys,
+    &activity_keys, &timeline_keys,     &form_keys,       NULL,
 };
 
 /* Returns the index of the value among the words, which are separated by ", ". */
@@ -93,8 +101,10 @@ static int bind_keys(struct keymap *keymap, const struct ini_entry *entry, struc
         struct ini_nearest action = { .word = entry->key };
         for (size_t i = 0; i < (*table)->count; i++) {
             const struct binding *binding = &(*table)->bindings[i];
-            if (same_name(entry->key, binding->name))
-                return keymap_bind(keymap, *table, binding, entry->value, err);
+            if (same_name(entry->key, binding->name)) {
+                int result = keymap_bind(keymap, *table, binding, entry->value, err);
+                return result < 0 ? result : workbench_check_binding(keymap, *table, binding, err);
+            }
             ini_nearest_offer(&action, binding->name);
         }
         return error_say(err, EINVAL, "unknown action '%s'; did you mean '%s'?", entry->key,
@@ -148,4 +158,12 @@ int screen_open(struct host **host, struct error *err)
     struct host_settings settings;
     int result = screen_read_settings(&settings, err);
     return result < 0 ? result : host_new(host, &settings, err);
+}
+
+int screen_show(struct host *host, struct view *view, struct error *err)
+{
+    int result = view ? host_run(host, view, err) : -err->code;
+    view_free(view);
+    host_free(host);
+    return result;
 }

@@ -251,15 +251,18 @@ static void start_afresh(struct display *display, const struct surface *surface)
     display->stale = false;
 }
 
-void display_paint(struct display *display, const struct surface *surface)
+void display_paint(struct display *display, const struct surface *surface, int first, int end)
 {
     struct surface *shown = &display->shown;
     /* Curses would reuse a pair that is still on screen, and so recolour its cells. */
     if (display->stale || shown->width != surface->width || shown->height != surface->height ||
-        display->highest_pair > PAIR_LIMIT / 2)
+        display->highest_pair > PAIR_LIMIT / 2) {
         start_afresh(display, surface);
+        first = 0;
+        end = surface->height;
+    }
     int rows = 0;
-    for (int y = 0; y < surface->height; y++)
+    for (int y = MAX(first, 0); y < MIN(end, surface->height); y++)
         rows += copy_row(display, surface, y) > 0;
 
     /* An echoed key is one write. Anything larger is bracketed, so that it appears at once. */

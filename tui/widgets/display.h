@@ -17,5 +17,5 @@ int display_enter(struct display *display, enum color_depth depth, struct error 
 void display_leave(struct display *display);
 void display_invalidate(struct display *display);
 
-/* Sends what differs from the last surface painted. */
-void display_paint(struct display *display, const struct surface *surface);
+/* Sends what differs from the last surface painted, which is only in the rows `first` to `end`. */
+void display_paint(struct display *display, const struct surface *surface, int first, int end);

@@ -97,6 +97,10 @@ void host_set_agent(struct host *host, bool (*send)(void *data, const char *text
 bool host_general_key(struct host *host, uint32_t key);
 /* Stops the frame that would follow the input being handled: nothing on screen has changed. */
 void host_skip_frame(struct host *host);
+/* Redraws some rows of the last frame at once, so that an echoed key costs one row and not a frame.
+ * False if the whole frame must be drawn instead. */
+bool host_begin_patch(struct host *host, struct rect area, struct canvas *canvas);
+void host_end_patch(struct host *host, int first_row, int end_row);
 /* Also reports the mouse moving with no button held. */
 void host_track_motion(struct host *host, bool wanted);
 

@@ -145,6 +145,21 @@ void host_repaint(struct host *host)
     display_invalidate(host->display);
 }
 
+bool host_begin_patch(struct host *host, struct rect area, struct canvas *canvas)
+{
+    if (!host->on_screen || host->dirty || host->dialog.open || host->line.owner || host->message)
+        return false;
+    struct surface *surface = &host->surface;
+    struct canvas whole = { surface, &host->theme, 0, 0, surface->width, surface->height };
+    *canvas = canvas_sub(&whole, area);
+    return true;
+}
+
+void host_end_patch(struct host *host, int first_row, int end_row)
+{
+    display_paint(host->display, &host->surface, first_row, end_row);
+}
+
 static void read_keyboard(struct host *host)
 {
     char bytes[16384];
@@ -275,7 +290,7 @@ int host_run(struct host *host, struct view *view, struct error *err)
     while (result >= 0 && !view->closed && !host->hung_up) {
         if (host->dirty) {
             host_compose(host);
-            display_paint(host->display, &host->surface);
+            display_paint(host->display, &host->surface, 0, host->surface.height);
         }
         loop_once(host->loop, view->closed ? 0 : -1);
     }

@@ -41,15 +41,21 @@ static bool is_being_written(const struct node *node)
     return false;
 }
 
+/* libfuse splices these bytes, which saves a copy. */
+static struct fuse_bufvec file_range(int fd, off_t offset, size_t size)
+{
+    struct fuse_bufvec range = FUSE_BUFVEC_INIT(size);
+    range.buf[0] = (struct fuse_buf){ size, FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK, NULL, fd, offset };
+    return range;
+}
+
 /* Sends a small file along with the reply to its open, which saves a round trip. That locks its
  * pages, so no read may be waiting for us: the file must not be open already. */
 static bool push_contents(struct gateway *gateway, const struct node *node, int fd, size_t size)
 {
-    if (node->handles || !size || size > PUSH_MAX_BYTES ||
-        pread(fd, gateway->io, size, 0) != (ssize_t)size)
+    if (node->handles || !size || size > PUSH_MAX_BYTES)
         return false;
-    struct fuse_bufvec contents = FUSE_BUFVEC_INIT(size);
-    contents.buf[0].mem = gateway->io;
+    struct fuse_bufvec contents = file_range(fd, 0, size);
     return fuse_lowlevel_notify_store(gateway->fuse, node->id, 0, &contents, 0) == 0;
 }
 
@@ -113,12 +119,8 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
     (void)id;
-    char *io = gateway_of(req)->io;
-    ssize_t got = pread(handle_of(file)->fd, io, MIN(size, GATEWAY_IO_BYTES), offset);
-    if (got < 0)
-        fuse_reply_err(req, errno);
-    else
-        fuse_reply_buf(req, io, (size_t)got);
+    struct fuse_bufvec range = file_range(handle_of(file)->fd, offset, size);
+    fuse_reply_data(req, &range, 0);
 }
 
 static void reply_written(fuse_req_t req, ssize_t written)

@@ -92,7 +92,7 @@ static int decide_whole(struct deed *deed)
     for (size_t i = 0; i < commits->move_count; i++)
         commits->moves[i].selected = deed->every_move || &commits->moves[i] == deed->move;
     if (deed->every_move || deed->move)
-        (void)commits; /*HOLD*/
+        deed->selection.commits = commits;
     if (deed->move)
         commits_mark_seen(commits);
     return (deed->kind == DEED_APPLY ? review_apply : review_discard)(
@@ -238,7 +238,7 @@ static void start_or_ask(struct review_view *view, struct deed *deed, const char
 
 static bool may_decide(struct review_view *view)
 {
-    AUTO_FREE char *stale = pane_stale_note(view);
+    AUTO_FREE char *stale = diff_pane_stale_note(view);
     if (!view->session_id || stale)
         host_message(view->base.host, ROLE_WARNING, "%s", stale ? stale : "This diff is read-only");
     return view->session_id && !stale;
@@ -309,12 +309,12 @@ static void resolve(struct review_view *view, const struct entry *file)
 /* Narrows the deed to the chosen rows. False, with a message, if that cannot be. */
 static bool choose_lines(struct review_view *view, struct deed *deed)
 {
-    const struct layout *layout = pane_layout(view);
+    const struct layout *layout = diff_pane_layout(view);
     const struct change *change = deed->change;
     if (!view->in_diff || !layout || (!view->page->is_text && !view->pane.marking))
         return true;
     size_t lines = 0;
-    deed->range_count = layout_choose(layout, pane_chosen_rows(view), &deed->ranges);
+    deed->range_count = layout_choose(layout, diff_pane_chosen_rows(view), &deed->ranges);
     for (const struct diff_range *r = deed->ranges; r && r < deed->ranges + deed->range_count; r++)
         lines += r->old_end - r->old_first + r->new_end - r->new_first;
     bool other_mode = change->kind == CHANGE_MODIFIED && change->host.mode != change->agent.mode;

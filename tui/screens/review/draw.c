@@ -212,7 +212,7 @@ static void draw_pane_footer(const struct review_view *view, struct canvas *canv
     char text[64];
     int end = box.x + box.width - 2;
     size_t hunk = layout_hunk_of(layout, layout_row(layout, view->pane.cursor).edit);
-    struct row_span rows = pane_chosen_rows(view);
+    struct row_span rows = diff_pane_chosen_rows(view);
     if (view->pane.marking)
         snprintf(text, sizeof text, "%zu marked", rows.end - rows.first);
     else if (view->in_diff)
@@ -229,7 +229,7 @@ static void draw_pane(const struct review_view *view, const struct geometry *g,
 {
     const struct page *page = view->page_is_due && view->page_is_slow ? NULL : view->page;
     struct item item = files_current(view);
-    AUTO_FREE char *stale = pane_stale_note(view);
+    AUTO_FREE char *stale = diff_pane_stale_note(view);
     AUTO_FREE char *path = item.extra || stale ? NULL : files_key(view);
     canvas_frame(canvas, g->pane, NULL,
                  stale           ? ROLE_WARNING
@@ -269,7 +269,7 @@ static void draw_pane(const struct review_view *view, const struct geometry *g,
 
 void review_draw(const struct review_view *view, struct canvas *canvas)
 {
-    struct geometry g = pane_geometry(view);
+    struct geometry g = diff_pane_geometry(view);
     if (g.list.width > 0)
         draw_list(view, canvas, g.list);
     if (g.pane.width > 0)

@@ -81,9 +81,9 @@ void review_draw_diff(const struct review_view *view, const struct geometry *g,
                       struct canvas *canvas)
 {
     const struct layout *layout = &view->page->layout;
-    const struct pane *pane = &view->pane;
+    const struct diff_pane *pane = &view->pane;
     struct canvas body = canvas_sub(canvas, g->body);
-    struct row_span chosen = view->in_diff ? pane_chosen_rows(view) : (struct row_span){ 0 };
+    struct row_span chosen = view->in_diff ? diff_pane_chosen_rows(view) : (struct row_span){ 0 };
     size_t index = pane->top;
     for (int y = 0; index < layout->row_count && y < body.height; index++) {
         int height = line_row_height(view, g, index);

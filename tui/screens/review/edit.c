@@ -102,7 +102,8 @@ void edit_file(struct review_view *view)
     AUTO_FREE char *path =
         write_copy(view->snapshot->session, path_name(file->path), staged, &editing.err);
     editing.path = path;
-    editing.line = pane_layout(view) ? new_line_at(pane_layout(view), view->pane.cursor) : 0;
+    editing.line =
+        diff_pane_layout(view) ? new_line_at(diff_pane_layout(view), view->pane.cursor) : 0;
     view->typed_count = 0;
     int status = path ? host_suspend(host, run_editor, &editing) : -1;
 
@@ -129,7 +130,7 @@ void edit_file(struct review_view *view)
 /* "src/cart.c:12-15", on one line and with nothing in it that a prompt could act on. */
 static char *describe_spot(const struct review_view *view)
 {
-    const struct layout *layout = pane_layout(view);
+    const struct layout *layout = diff_pane_layout(view);
     AUTO_FREE char *key = files_key(view);
     const struct extra *extra = files_current(view).extra;
     const char *name = view->page && !view->page_is_due ? view->page->title
@@ -138,7 +139,7 @@ static char *describe_spot(const struct review_view *view)
     struct buf spot = { 0 };
     text_add_visible(&spot, name ? name : "", name ? strlen(name) : 0, NULL);
     if (view->in_diff && layout && view->page->is_text && layout->diff.new_text.len > 0) {
-        struct row_span rows = pane_chosen_rows(view);
+        struct row_span rows = diff_pane_chosen_rows(view);
         size_t first = new_line_at(layout, rows.first), last = new_line_at(layout, rows.end - 1);
         buf_printf(&spot, ":%zu", MIN(first, last) + 1);
         if (last != first)
@@ -175,8 +176,8 @@ void edit_note(struct review_view *view)
 /* The staged lines among the chosen rows; the removed ones if there are no others. */
 static void copy_lines(const struct review_view *view, enum layout_side side, struct buf *out)
 {
-    const struct layout *layout = pane_layout(view);
-    struct row_span rows = pane_chosen_rows(view);
+    const struct layout *layout = diff_pane_layout(view);
+    struct row_span rows = diff_pane_chosen_rows(view);
     for (size_t i = rows.first; i < rows.end && out->len <= MAX_COPIED_BYTES; i++) {
         struct row row = layout_row(layout, i);
         struct diff_text line = row.shows[side] ? layout_line(layout, side, row.line[side])
@@ -188,7 +189,7 @@ static void copy_lines(const struct review_view *view, enum layout_side side, st
 void edit_copy(struct review_view *view)
 {
     AUTO_BUF struct buf text = { 0 };
-    bool lines = view->in_diff && pane_layout(view);
+    bool lines = view->in_diff && diff_pane_layout(view);
     if (lines) {
         copy_lines(view, LAYOUT_NEW, &text);
         if (text.len == 0)

@@ -91,9 +91,11 @@ static void list_run(struct work *work, void *data)
 {
     (void)work;
     struct list_job *job = data;
+    AUTO_STORE struct store store = STORE_INIT;
     struct session *session = NULL;
     record_sightings(job->sightings, job->sighting_count, &job->err);
-    if (!job->session_id || session_open(&session, job->session_id, &job->err) < 0)
+    if (!job->session_id || store_open(&store, &job->err) < 0 ||
+        session_open_id(&session, &store, job->session_id, &job->err) < 0)
         return;
     job->notice_fd = ask_for_notice(session);
     snapshot_load(&job->snapshot, session, &job->err);
@@ -225,13 +227,13 @@ static void take_page(struct review_view *view, const struct page_job *job)
                             page->layout.diff.removed };
     view->page_is_due = false;
     view_set_timer(&view->base, -1);
-    pane_show(view, job->page);
+    diff_pane_show(view, job->page);
 }
 
 void load_before_frame(struct review_view *view)
 {
     if (view->undrawn.snapshot && view->page && !view->page_is_due && !view->inner &&
-        pane_geometry(view).pane.width > 0) {
+        diff_pane_geometry(view).pane.width > 0) {
         struct memo *memo = memo_get(view, view->page->key);
         if (!memo->seen || memo->seen_stamp != view->page->stamp)
             *ARRAY_PUSH(view->sightings, view->sighting_count) =
@@ -284,7 +286,7 @@ void load_page(struct review_view *view)
         (item.file || item.extra) && view->stale == FRESH && !pane_shows(view, item);
     view->page_request++;
     if (!view->page_is_due) {
-        pane_arrange(view);
+        diff_pane_arrange(view);
         return;
     }
     if (!was_due) {

@@ -19,7 +19,7 @@
 #define UNFOLD_LINES 10
 #define PAN_COLUMNS 8
 
-char *pane_stale_note(const struct review_view *view)
+char *diff_pane_stale_note(const struct review_view *view)
 {
     char key[KEY_NAME_MAX];
     if (view->stale == FRESH)
@@ -30,7 +30,7 @@ char *pane_stale_note(const struct review_view *view)
                      review_key(view, ACT_RELOAD, key));
 }
 
-struct layout *pane_layout(const struct review_view *view)
+struct layout *diff_pane_layout(const struct review_view *view)
 {
     bool has_rows = view->page && !view->page_is_due && view->page->layout.row_count > 0;
     return has_rows ? &view->page->layout : NULL;
@@ -38,14 +38,14 @@ struct layout *pane_layout(const struct review_view *view)
 
 static int notes_height(const struct review_view *view, int width)
 {
-    AUTO_FREE char *stale = pane_stale_note(view);
+    AUTO_FREE char *stale = diff_pane_stale_note(view);
     int rows = stale ? canvas_wrap_rows(stale, width) : 0;
     for (size_t i = 0; view->page && i < view->page->note_count; i++)
         rows += canvas_wrap_rows(view->page->notes[i].text, width);
     return rows;
 }
 
-struct geometry pane_geometry(const struct review_view *view)
+struct geometry diff_pane_geometry(const struct review_view *view)
 {
     int width = view->base.width, height = view->base.height;
     int list = MIN(MAX(width * 3 / 10, MIN_LIST_COLUMNS), MAX_LIST_COLUMNS);
@@ -83,8 +83,8 @@ static size_t top_to_show(const struct review_view *view, const struct geometry 
 
 static void set_cursor(struct review_view *view, size_t row)
 {
-    struct geometry g = pane_geometry(view);
-    struct pane *pane = &view->pane;
+    struct geometry g = diff_pane_geometry(view);
+    struct diff_pane *pane = &view->pane;
     size_t last = view->page->layout.row_count - 1;
     size_t margin = (size_t)MIN(SCROLL_MARGIN, (g.body.height - 1) / 2);
     row = pane->cursor = MIN(row, last);
@@ -96,13 +96,13 @@ static void set_cursor(struct review_view *view, size_t row)
 /* For a jump: a row that is not near the top comes there, with its context. */
 static void jump(struct review_view *view, size_t row)
 {
-    struct geometry g = pane_geometry(view);
+    struct geometry g = diff_pane_geometry(view);
     size_t last = view->page->layout.row_count - 1;
     view->pane.top = MIN(row - MIN(row, SCROLL_MARGIN + 1), top_to_show(view, &g, last));
     set_cursor(view, row);
 }
 
-struct place pane_place(const struct review_view *view, size_t index)
+struct place diff_pane_place(const struct review_view *view, size_t index)
 {
     struct row row = layout_row(&view->page->layout, index);
     enum layout_side side =
@@ -125,28 +125,28 @@ static size_t row_of(const struct layout *layout, struct place place)
     return index < rows.first || index >= rows.end ? rows.first : index;
 }
 
-void pane_go(struct review_view *view, struct place place)
+void diff_pane_go(struct review_view *view, struct place place)
 {
     if (view->page_is_due) {
         view->arrival = place;
-    } else if (pane_layout(view)) {
+    } else if (diff_pane_layout(view)) {
         if (place.kind == PLACE_EXACT)
             view->pane.hit = place;
         view->pane.peek = (struct place){ 0 };
-        jump(view, row_of(pane_layout(view), place));
+        jump(view, row_of(diff_pane_layout(view), place));
     }
 }
 
 static void arrange(struct review_view *view, struct layout *layout, bool always)
 {
-    struct pane *pane = &view->pane;
+    struct diff_pane *pane = &view->pane;
     size_t context = view->whole_file ? LAYOUT_WHOLE_FILE : view->context;
-    bool split = view->split && pane_geometry(view).body.width >= MIN_SPLIT_COLUMNS &&
+    bool split = view->split && diff_pane_geometry(view).body.width >= MIN_SPLIT_COLUMNS &&
                  layout->diff.old_text.len && layout->diff.new_text.len;
     if (always) {
         layout_arrange(layout, context, split);
     } else if (context != layout->context || split != layout->split) {
-        struct place place = pane_place(view, pane->cursor);
+        struct place place = diff_pane_place(view, pane->cursor);
         size_t height = pane->cursor - pane->top;
         layout_arrange(layout, context, split);
         pane->cursor = row_of(layout, place);
@@ -155,39 +155,40 @@ static void arrange(struct review_view *view, struct layout *layout, bool always
     }
 }
 
-void pane_arrange(struct review_view *view)
+void diff_pane_arrange(struct review_view *view)
 {
-    if (!pane_layout(view))
+    if (!diff_pane_layout(view))
         return;
-    arrange(view, pane_layout(view), false);
-    struct geometry g = pane_geometry(view);
-    view->pane.top = MIN(view->pane.top, top_to_show(view, &g, pane_layout(view)->row_count - 1));
+    arrange(view, diff_pane_layout(view), false);
+    struct geometry g = diff_pane_geometry(view);
+    view->pane.top =
+        MIN(view->pane.top, top_to_show(view, &g, diff_pane_layout(view)->row_count - 1));
     set_cursor(view, view->pane.cursor);
 }
 
-void pane_show(struct review_view *view, struct page *page)
+void diff_pane_show(struct review_view *view, struct page *page)
 {
     struct place place = view->arrival;
     bool again = view->page && str_eq(view->page->key, page->key) && view->page->layout.row_count;
     if (again && place.kind == PLACE_NONE) {
-        place = pane_place(view, view->pane.cursor);
+        place = diff_pane_place(view, view->pane.cursor);
         place.kind = PLACE_NEXT_CHANGE;
     }
     page_release(view->page);
     view->page = page;
-    view->pane = (struct pane){ 0 };
+    view->pane = (struct diff_pane){ 0 };
     view->arrival = (struct place){ 0 };
     arrange(view, &page->layout, true);
-    pane_go(view, place);
-    if (place.kind == PLACE_NONE && pane_layout(view) && !view->whole_file) {
+    diff_pane_go(view, place);
+    if (place.kind == PLACE_NONE && diff_pane_layout(view) && !view->whole_file) {
         view->pane.top = 0;
         set_cursor(view, view->pane.cursor);
     }
 }
 
-struct row_span pane_chosen_rows(const struct review_view *view)
+struct row_span diff_pane_chosen_rows(const struct review_view *view)
 {
-    const struct pane *pane = &view->pane;
+    const struct diff_pane *pane = &view->pane;
     const struct layout *layout = &view->page->layout;
     if (pane->marking)
         return (struct row_span){ MIN(pane->anchor, pane->cursor),
@@ -200,11 +201,11 @@ static size_t moved(size_t row, long by, size_t last)
     return (size_t)MIN(MAX((long)row + by, 0), (long)last);
 }
 
-void pane_scroll(struct review_view *view, long rows)
+void diff_pane_scroll(struct review_view *view, long rows)
 {
-    struct geometry g = pane_geometry(view);
-    struct pane *pane = &view->pane;
-    const struct layout *layout = pane_layout(view);
+    struct geometry g = diff_pane_geometry(view);
+    struct diff_pane *pane = &view->pane;
+    const struct layout *layout = diff_pane_layout(view);
     if (!layout) {
         int total = view->page ? canvas_wrap_rows(buf_str(&view->page->text), g.body.width - 2) : 0;
         pane->top = moved(pane->top, rows, (size_t)MAX(total - g.body.height, 0));
@@ -221,23 +222,23 @@ void pane_scroll(struct review_view *view, long rows)
 /* A page is as many rows as are wholly shown, so none is ever passed over. */
 static void turn_page(struct review_view *view, int direction)
 {
-    struct geometry g = pane_geometry(view);
-    struct pane *pane = &view->pane;
+    struct geometry g = diff_pane_geometry(view);
+    struct diff_pane *pane = &view->pane;
     size_t top = pane->top, last = view->page->layout.row_count - 1, end = top;
     for (int room = g.body.height; end <= last && (room -= line_row_height(view, &g, end)) >= 0;)
         end++;
     size_t rows = direction > 0 ? end - top : top - top_to_show(view, &g, top);
-    pane_scroll(view, direction * (long)MAX(rows, 1));
+    diff_pane_scroll(view, direction * (long)MAX(rows, 1));
     if (pane->top == top)
         pane->cursor = direction > 0 ? last : 0;
 }
 
 static void step_hunk(struct review_view *view, int direction)
 {
-    const struct layout *layout = pane_layout(view);
+    const struct layout *layout = diff_pane_layout(view);
     bool entering = !view->in_diff;
     view->in_diff = files_current(view).file != NULL;
-    pane_arrange(view);
+    diff_pane_arrange(view);
     if (layout) {
         size_t hunk = layout_hunk_of(layout, layout_row(layout, view->pane.cursor).edit);
         size_t first = layout_hunk_rows(layout, hunk).first;
@@ -250,7 +251,7 @@ static void step_hunk(struct review_view *view, int direction)
     }
     if (!view->pane.marking && files_step(view, direction)) {
         view->in_diff = true;
-        pane_go(view, (struct place){ direction > 0 ? PLACE_NONE : PLACE_LAST_HUNK });
+        diff_pane_go(view, (struct place){ direction > 0 ? PLACE_NONE : PLACE_LAST_HUNK });
     } else {
         host_message(view->base.host, ROLE_TEXT, "That was the %s hunk",
                      direction > 0 ? "last" : "first");
@@ -260,11 +261,11 @@ static void step_hunk(struct review_view *view, int direction)
 /* Sideways: through the cursor's line if that is too long to show whole, else all lines. */
 static bool shift(struct review_view *view, int direction)
 {
-    const struct layout *layout = pane_layout(view);
-    struct geometry g = pane_geometry(view);
-    struct pane *pane = &view->pane;
+    const struct layout *layout = diff_pane_layout(view);
+    struct geometry g = diff_pane_geometry(view);
+    struct diff_pane *pane = &view->pane;
     struct row row = layout_row(layout, pane->cursor);
-    struct place place = pane_place(view, pane->cursor);
+    struct place place = diff_pane_place(view, pane->cursor);
     struct excerpt excerpt = { 0 };
     if (row.kind != ROW_FOLD)
         excerpt = line_excerpt(view, &g, &row, place.side);
@@ -285,7 +286,7 @@ static bool shift(struct review_view *view, int direction)
 
 static void act_on_rows(struct review_view *view, struct layout *layout, int action)
 {
-    struct pane *pane = &view->pane;
+    struct diff_pane *pane = &view->pane;
     size_t last = layout->row_count - 1;
     if (action == LIST_DOWN || action == LIST_UP) {
         set_cursor(view, moved(pane->cursor, action == LIST_DOWN ? 1 : -1, last));
@@ -297,11 +298,11 @@ static void act_on_rows(struct review_view *view, struct layout *layout, int act
         shift(view, 1);
     } else if (action == ACT_MARK) {
         view->in_diff = true;
-        pane_arrange(view);
+        diff_pane_arrange(view);
         pane->marking = !pane->marking;
         pane->anchor = pane->cursor;
     } else if (action == ACT_OPEN && layout_row(layout, pane->cursor).kind == ROW_FOLD) {
-        struct place place = pane_place(view, pane->cursor);
+        struct place place = diff_pane_place(view, pane->cursor);
         place.line -= layout_row(layout, pane->cursor).hidden / 2;
         layout_unfold(layout, pane->cursor, UNFOLD_LINES);
         pane->marking = false;
@@ -309,37 +310,37 @@ static void act_on_rows(struct review_view *view, struct layout *layout, int act
     }
 }
 
-void pane_act(struct review_view *view, int action)
+void diff_pane_act(struct review_view *view, int action)
 {
-    struct layout *layout = pane_layout(view);
-    long page = pane_geometry(view).body.height;
+    struct layout *layout = diff_pane_layout(view);
+    long page = diff_pane_geometry(view).body.height;
     const long steps[LIST_ACTIONS] = { 1, -1, page, -page, -INT32_MAX, INT32_MAX };
     if (action == ACT_NEXT_HUNK || action == ACT_PREVIOUS_HUNK) {
         step_hunk(view, action == ACT_NEXT_HUNK ? 1 : -1);
     } else if (view->page_is_due) {
         return;
     } else if (action == ACT_SCROLL_DOWN || action == ACT_SCROLL_UP) {
-        pane_scroll(view, action == ACT_SCROLL_DOWN ? WHEEL_ROWS : -WHEEL_ROWS);
+        diff_pane_scroll(view, action == ACT_SCROLL_DOWN ? WHEEL_ROWS : -WHEEL_ROWS);
     } else if (action == ACT_LEFT && !(layout && shift(view, -1))) {
         view->in_diff = view->pane.marking = false;
-        pane_arrange(view);
+        diff_pane_arrange(view);
     } else if (layout) {
         act_on_rows(view, layout, action);
     } else if (action < LIST_ACTIONS) {
-        pane_scroll(view, steps[action]);
+        diff_pane_scroll(view, steps[action]);
     }
 }
 
-void pane_mouse(struct review_view *view, const struct mouse *mouse)
+void diff_pane_mouse(struct review_view *view, const struct mouse *mouse)
 {
-    struct pane *pane = &view->pane;
+    struct diff_pane *pane = &view->pane;
     if (mouse->kind == MOUSE_WHEEL_DOWN || mouse->kind == MOUSE_WHEEL_UP)
-        pane_act(view, mouse->kind == MOUSE_WHEEL_DOWN ? ACT_SCROLL_DOWN : ACT_SCROLL_UP);
-    const struct layout *layout = pane_layout(view);
+        diff_pane_act(view, mouse->kind == MOUSE_WHEEL_DOWN ? ACT_SCROLL_DOWN : ACT_SCROLL_UP);
+    const struct layout *layout = diff_pane_layout(view);
     bool drags = mouse->kind == MOUSE_DRAG && view->in_diff;
     if (!layout || (mouse->kind != MOUSE_PRESS && !drags))
         return;
-    struct geometry g = pane_geometry(view);
+    struct geometry g = diff_pane_geometry(view);
     size_t row = pane->top;
     for (int y = g.body.y; row + 1 < layout->row_count && y < g.body.y + g.body.height &&
                            (y += line_row_height(view, &g, row)) <= mouse->y;)
@@ -350,8 +351,8 @@ void pane_mouse(struct review_view *view, const struct mouse *mouse)
     pane->cursor = row - (drags && row > 0 && mouse->y < g.body.y);
     if (!view->in_diff || !rect_contains(g.body, mouse->x, mouse->y)) {
         view->in_diff = true;
-        pane_arrange(view);
+        diff_pane_arrange(view);
     }
     if (!drags)
-        act_on_rows(view, pane_layout(view), ACT_OPEN);
+        act_on_rows(view, diff_pane_layout(view), ACT_OPEN);
 }

@@ -158,8 +158,8 @@ static void go_to_match(struct review_view *view, const struct search_job *job)
     if (!view->page || !str_eq(view->page->key, path) || view->page_is_due)
         files_select(view, node);
     view->in_diff = true;
-    pane_arrange(view);
-    pane_go(view, job->found);
+    diff_pane_arrange(view);
+    diff_pane_go(view, job->found);
     if (job->found_at > 0 &&
         (job->direction > 0 ? entry <= job->entries[0] : entry >= job->entries[0]))
         host_message(view->base.host, ROLE_TEXT, "The search went on from the %s",
@@ -185,13 +185,13 @@ static void search_done(struct view *base, void *data)
 /* Past the last match if the cursor is still on it, else the start of the cursor's line. */
 static struct position cursor_position(const struct review_view *view, int direction)
 {
-    const struct layout *layout = pane_layout(view);
+    const struct layout *layout = diff_pane_layout(view);
     struct row row = layout_row(layout, view->pane.cursor);
     struct place place = view->pane.hit;
     bool on_match = place.kind != PLACE_NONE &&
                     layout_find_line(layout, place.side, place.line) == view->pane.cursor;
     if (!on_match)
-        place = pane_place(view, view->pane.cursor);
+        place = diff_pane_place(view, view->pane.cursor);
     place.offset += on_match && direction > 0;
     return position_in(place.side == LAYOUT_OLD ? &layout->diff.edits[row.edit] : NULL,
                        layout->sides[place.side].starts[place.line] + place.offset);
@@ -228,7 +228,7 @@ void search_step(struct review_view *view, int direction)
                                 .found_at = SIZE_MAX };
     if (view->snapshot->tree.row_count > 0)
         list_entries(view, job);
-    if (pane_layout(view) && view->stale != STALE_GONE) {
+    if (diff_pane_layout(view) && view->stale != STALE_GONE) {
         job->page = page_hold(view->page);
         job->from_cursor = view->in_diff;
         job->from = cursor_position(view, direction);

@@ -71,21 +71,9 @@ static void add_warnings(struct snapshot *snapshot, const struct strv *warnings)
                             xstrdup(warnings->items[i]) };
 }
 
-/* Files stay reviewable whatever is wrong with a repository. */
-static void load_commits(struct snapshot *snapshot)
-{
-    const struct strv *staged = &snapshot->review->git_dirs;
-    AUTO_STRV struct strv dirs = { 0 };
-    for (size_t i = 0; i < staged->count; i++)
-        strv_add_owned(&dirs, path_absolute(snapshot->session->project, staged->items[i]));
-    struct error err = { 0 };
-    if (dirs.count > 0 && commits_load(&snapshot->commits, snapshot->session, &dirs, &err) < 0)
-        strv_add(&snapshot->review->warnings, err.message);
-}
-
 static void list_extras(struct snapshot *snapshot)
 {
-    load_commits(snapshot);
+    review_commits(snapshot->review, &snapshot->commits);
     for (size_t i = 0; i < snapshot->commits.move_count; i++)
         add_move(snapshot, &snapshot->commits.moves[i]);
     add_warnings(snapshot, &snapshot->review->warnings);

@@ -92,7 +92,7 @@ struct place {
     size_t line, offset; /* `offset` counts bytes into the line */
 };
 
-struct pane {
+struct diff_pane {
     size_t cursor, top; /* rows */
     size_t anchor;      /* the other end of the marked rows */
     bool marking;
@@ -127,7 +127,7 @@ struct review_view {
     char *wanted_path; /* to select once it is listed */
 
     struct page *page;
-    struct pane pane;
+    struct diff_pane pane;
     struct place arrival; /* in the page that is being loaded */
     enum staleness stale;
     enum comparison comparison;
@@ -203,18 +203,19 @@ struct geometry {
     int gutter;     /* columns before a line's text */
     int text_width; /* of one side, when split */
 };
-struct geometry pane_geometry(const struct review_view *view);
-char *pane_stale_note(const struct review_view *view); /* NULL if fresh; the caller frees it */
+struct geometry diff_pane_geometry(const struct review_view *view);
+char *diff_pane_stale_note(const struct review_view *view); /* NULL if fresh; the caller frees it */
 /* The diff that the pane shows of the cursor's file, or NULL. */
-struct layout *pane_layout(const struct review_view *view);
-void pane_show(struct review_view *view, struct page *page); /* takes it */
-void pane_arrange(struct review_view *view); /* after a change of size or of an option */
-struct place pane_place(const struct review_view *view, size_t row);
-void pane_go(struct review_view *view, struct place place);
-struct row_span pane_chosen_rows(const struct review_view *view); /* those marked, or the hunk */
-void pane_scroll(struct review_view *view, long rows);
-void pane_act(struct review_view *view, int action);
-void pane_mouse(struct review_view *view, const struct mouse *mouse);
+struct layout *diff_pane_layout(const struct review_view *view);
+void diff_pane_show(struct review_view *view, struct page *page); /* takes it */
+void diff_pane_arrange(struct review_view *view); /* after a change of size or of an option */
+struct place diff_pane_place(const struct review_view *view, size_t row);
+void diff_pane_go(struct review_view *view, struct place place);
+struct row_span
+diff_pane_chosen_rows(const struct review_view *view); /* those marked, or the hunk */
+void diff_pane_scroll(struct review_view *view, long rows);
+void diff_pane_act(struct review_view *view, int action);
+void diff_pane_mouse(struct review_view *view, const struct mouse *mouse);
 
 /* line.c */
 struct excerpt {

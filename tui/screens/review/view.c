@@ -119,7 +119,7 @@ static void focus_diff(struct review_view *view, bool in_diff)
     struct item item = files_current(view);
     view->in_diff = in_diff && (item.file || item.extra);
     view->pane.marking = false;
-    pane_arrange(view);
+    diff_pane_arrange(view);
 }
 
 static void go_back(struct review_view *view)
@@ -167,8 +167,8 @@ static void set_option(struct review_view *view, int action)
     view->wrap ^= action == ACT_WRAP;
     view->zoom ^= action == ACT_ZOOM;
     view->pane.pan = 0;
-    pane_arrange(view);
-    const struct layout *layout = pane_layout(view);
+    diff_pane_arrange(view);
+    const struct layout *layout = diff_pane_layout(view);
     bool too_narrow = action == ACT_SPLIT && view->split && layout && !layout->split;
     if (too_narrow || (action == ACT_ZOOM && view->zoom))
         focus_diff(view, true);
@@ -219,7 +219,7 @@ static void perform(struct review_view *view, int action)
                                    action == ACT_LEFT || action == ACT_RIGHT))) {
         files_act(view, action);
     } else {
-        pane_act(view, action);
+        diff_pane_act(view, action);
     }
 }
 
@@ -278,7 +278,7 @@ static bool offers(const struct view *base, int action)
         return offers(&view->inner->base, action);
     struct item item = files_current(view);
     bool decides = view->session_id && view->stale == FRESH;
-    bool has_lines = view->in_diff && pane_layout(view);
+    bool has_lines = view->in_diff && diff_pane_layout(view);
     switch (action) {
     case ACT_APPLY:
     case ACT_DISCARD:
@@ -317,11 +317,11 @@ static void on_mouse(struct view *base, const struct mouse *mouse)
         on_mouse(&view->inner->base, mouse);
         return;
     }
-    struct rect list = pane_geometry(view).list;
+    struct rect list = diff_pane_geometry(view).list;
     if (!view->snapshot || view->typed_count > 0)
         return;
     if (!rect_contains(list, mouse->x, mouse->y) || mouse->kind == MOUSE_DRAG) {
-        pane_mouse(view, mouse);
+        diff_pane_mouse(view, mouse);
         return;
     }
     size_t before = view->list.cursor;
@@ -340,7 +340,7 @@ static void resize(struct view *base)
     if (view->inner)
         view_resize(&view->inner->base, base->width, base->height);
     files_resize(view);
-    pane_arrange(view);
+    diff_pane_arrange(view);
 }
 
 static void prepare(struct view *base)

@@ -321,6 +321,14 @@ bool workbench_offers(const struct view *view, int action)
     }
 }
 
+static struct key_layer front_layer(const struct view *view)
+{
+    struct key_layer layers[KEY_LAYERS_MAX] = { { view->ops->keys, view, K_NONE } };
+    if (view->ops->layers)
+        view->ops->layers(view, layers);
+    return layers[0];
+}
+
 size_t workbench_layers(const struct view *view, struct key_layer layers[KEY_LAYERS_MAX])
 {
     const struct workbench *bench = (const struct workbench *)view;
@@ -336,7 +344,7 @@ size_t workbench_layers(const struct view *view, struct key_layer layers[KEY_LAY
     if (bench->on_sessions && !bench->armed)
         layers[count++] = (struct key_layer){ &session_list_keys, view, K_NONE };
     else if (shown && shown->ops->keys && !on_agent && !bench->armed)
-        layers[count++] = (struct key_layer){ shown->ops->keys, shown, K_NONE };
+        layers[count++] = front_layer(shown);
     bool hints_at_tabs = on_agent || bench->on_sessions || bench->armed;
     layers[count++] = (struct key_layer){ &tab_keys, view, unless_on_agent, !hints_at_tabs };
     layers[count++] =

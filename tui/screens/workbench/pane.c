@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "engine/base/clock.h"
 #include "engine/base/mem.h"
 #include "sessions/term/encode.h"
@@ -6,6 +8,7 @@
 #include "tui/widgets/host.h"
 
 #define TYPING_PAUSE_MS 1000
+#define PATCH_ROWS 12
 
 struct attachment *pane_attachment(const struct view *view)
 {
@@ -79,7 +82,10 @@ static void on_attachment_changed(void *data)
     }
     pane->top = MIN(MAX(pane->top, info.first_row), info.top_row + info.rows - 1);
     pane->cursor.row = MAX(pane->cursor.row, info.first_row);
-    pane->changed(pane->data);
+    pane->retitled = !str_eq(info.title, pane->title);
+    if (pane->retitled)
+        snprintf(pane->title, sizeof pane->title, "%s", info.title ? info.title : "");
+    pane->changed(pane->data); /* may free the pane */
 }
 
 static void send_bytes(struct pane *pane, const struct buf *bytes)
@@ -163,6 +169,28 @@ static void pane_draw(const struct view *view, struct canvas *canvas)
         grid_draw_cursor(canvas, pane_term(pane), first);
 }
 
+bool pane_patch(struct view *view, struct rect area)
+{
+    struct pane *pane = (struct pane *)view;
+    const struct term *term = pane_term(pane);
+    struct term_info info = term_info(term);
+    struct canvas canvas;
+    int first, end;
+    attach_damage(pane->attachment, &first, &end);
+    if (pane->scrolled || pane->selecting || !pane->focused || !pane_is_live(view) ||
+        info.rows != area.height || end - first > PATCH_ROWS || pane->retitled ||
+        !host_begin_patch(view->host, area, &canvas))
+        return false;
+    struct rect damage = { 0, first, canvas.width, end - first };
+    struct canvas rows = canvas_sub(&canvas, damage);
+    canvas_erase(&canvas, damage);
+    grid_draw(&rows, term, info.top_row + first);
+    canvas_cursor(&canvas, -1, -1);
+    grid_draw_cursor(&canvas, term, info.top_row);
+    host_end_patch(view->host, area.y + first, area.y + end);
+    return true;
+}
+
 static void pane_destroy(struct view *view)
 {
     struct pane *pane = (struct pane *)view;
@@ -196,8 +224,8 @@ void pane_report_colors(struct view *view)
         attach_set_colours(pane_attachment(view), INK_VALUE(colors.fg), INK_VALUE(colors.bg));
 }
 
-struct view *pane_new(struct host *host, const struct session *session, int job,
-                      void (*changed)(void *data), void *data, struct error *err)
+struct view *pane_view_new(struct host *host, const struct session *session, int job,
+                           void (*changed)(void *data), void *data, struct error *err)
 {
     static const struct attach_ops attach_ops = { on_attachment_changed };
     static const struct view_ops ops = {

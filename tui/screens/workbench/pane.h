@@ -10,8 +10,8 @@
 extern const struct key_table scrollback_keys;
 
 /* `changed` is called, from the loop, when pane_is_live or the clipboard request may differ. */
-struct view *pane_new(struct host *host, const struct session *session, int job,
-                      void (*changed)(void *data), void *data, struct error *err);
+struct view *pane_view_new(struct host *host, const struct session *session, int job,
+                           void (*changed)(void *data), void *data, struct error *err);
 
 struct attachment *pane_attachment(const struct view *view);
 bool pane_is_live(const struct view *view);
@@ -26,6 +26,10 @@ int64_t pane_scrolled_rows(const struct view *view);
 void pane_set_terminal_size(struct view *view, int columns, int rows);
 void pane_set_focused(struct view *view, bool focused);
 void pane_report_colors(struct view *view);
+
+/* From the `changed` callback: paints what has changed onto the last frame, where the pane is at
+ * `area`. False if that needs a whole frame. */
+bool pane_patch(struct view *view, struct rect area);
 
 void pane_begin_scrollback(struct view *view);
 void pane_begin_search(struct view *view);

@@ -11,6 +11,8 @@ struct pane {
     void *data;
     int columns, rows;
     bool focused;
+    char title[TERM_TITLE_BYTES + 1];
+    bool retitled;    /* by the last frame */
     int64_t typed_ms; /* when a key that ends no line was last sent */
 
     /* Rows are the emulator's, and hold for this numbering only. */

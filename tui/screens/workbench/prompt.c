@@ -73,9 +73,19 @@ static struct offer *offer_of(const struct prompt *prompt)
     return NULL;
 }
 
+static unsigned digest_of(const struct buf *text)
+{
+    unsigned digest;
+    HASH_VALUE(buf_str(text), text->len, digest);
+    return digest;
+}
+
+/* NULL if the agent has put another text in its place. */
 static const struct buf *clipboard_of(const struct prompts *prompts, const struct prompt *prompt)
 {
-    return prompt->kind == PROMPT_CLIPBOARD ? attach_clipboard(prompts->attachment) : NULL;
+    const struct buf *text =
+        prompt->kind == PROMPT_CLIPBOARD ? attach_clipboard(prompts->attachment) : NULL;
+    return text && digest_of(text) == prompt->id ? text : NULL;
 }
 
 static void add(struct prompts *prompts, enum prompt_kind kind, struct entry *entry, int64_t id)
@@ -90,11 +100,8 @@ static void gather(struct prompts *prompts, const struct roster *roster, struct 
             add(prompts, PROMPT_APPROVAL, roster->entries[i],
                 roster->entries[i]->approvals.pending.items[j].id);
     const struct buf *text = prompts->attachment ? attach_clipboard(prompts->attachment) : NULL;
-    if (text) {
-        unsigned digest;
-        HASH_VALUE(buf_str(text), text->len, digest);
-        add(prompts, PROMPT_CLIPBOARD, attached, digest);
-    }
+    if (text)
+        add(prompts, PROMPT_CLIPBOARD, attached, digest_of(text));
     for (size_t i = 0; i < roster->count; i++)
         for (size_t j = 0; j < roster->entries[i]->offer_count; j++)
             if (!roster->entries[i]->offers[j].dismissed)
@@ -298,7 +305,7 @@ static bool answer(struct prompts *prompts, int action)
         return choice->key && approval_feed_answer(&prompt->entry->approvals, request->id,
                                                    choice->answer, "workbench") == 0;
     }
-    if (action != 'y' && action != 'n')
+    if ((!text && !offer) || (action != 'y' && action != 'n'))
         return false;
     if (text && action == 'y')
         host_copy(prompts->owner->host, buf_str(text), text->len);

@@ -40,14 +40,14 @@ static void drop_tab(struct workbench *bench, enum tab tab)
     reap(bench);
 }
 
-/* This comes with every frame, so the common case is only a redraw. */
+/* This comes with every frame, so the common case does little. */
 static void on_pane_changed(void *data)
 {
     struct workbench *bench = data;
     struct view *pane = bench->tabs[TAB_AGENT];
     if (!pane)
         return;
-    if (bench->tab == TAB_AGENT)
+    if (bench->tab == TAB_AGENT && !pane_patch(pane, bench->body))
         host_redraw(bench->base.host);
     unsigned modes = term_info(attach_term(pane_attachment(pane))).modes;
     host_track_motion(bench->base.host, bench->tab == TAB_AGENT && (modes & TERM_MOUSE_MOVES));
@@ -66,7 +66,7 @@ static void open_tab(struct workbench *bench, enum tab tab)
     if (session_open_id(&session, &bench->roster.store, id, &err) < 0) {
         /* Reported below. */
     } else if (tab == TAB_AGENT) {
-        bench->tabs[tab] = pane_new(host, session, bench->job, on_pane_changed, bench, &err);
+        bench->tabs[tab] = pane_view_new(host, session, bench->job, on_pane_changed, bench, &err);
         bench->run_started_ms = session->started_ms;
     } else if (tab == TAB_CHANGES) {
         bench->tabs[tab] = review_view_new(host, session);

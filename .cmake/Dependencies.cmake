@@ -2,8 +2,8 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    libcjson libzstd nettle zlib libseccomp libgit2 ncursesw fuse3 libevent_core
-    libevent_extra libcurl)
+    libcjson libzstd nettle zlib libseccomp libgit2 ncursesw fuse3
+    libcurl)
 find_library(HTTP_PARSER http_parser REQUIRED)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 

@@ -1,0 +1,42 @@
+#include "tui/cli/patching.h"
+
+#include <sys/ioctl.h>
+
+#include "engine/base/mem.h"
+
+int patching_start(struct patching *patching, const struct args *args)
+{
+    const char *context = args_value(args, "unified"), *when = args_value(args, "color");
+    if (context && (!*context || strlen(context) > 9 || context[strspn(context, "0123456789")]))
+        return args_usage(args, "--unified takes a number of lines, not '%s'", context);
+    if (when && !str_eq(when, "auto") && !str_eq(when, "always") && !str_eq(when, "never"))
+        return args_usage(args, "--color takes auto, always or never, not '%s'", when);
+    bool colour = str_eq(when, "always") || (!str_eq(when, "never") && cli_colour());
+    *patching = (struct patching){
+        .options = { colour                  ? PATCH_COLOUR
+                     : isatty(STDOUT_FILENO) ? PATCH_VISIBLE
+                                             : PATCH_EXACT,
+                     context ? strtoul(context, NULL, 10) : PATCH_DEFAULT_CONTEXT },
+        .out = { .flush = pager_write, .data = &patching->pager },
+        .stat = args_has(args, "stat"),
+    };
+    pager_init(&patching->pager, !args_has(args, "no-pager"));
+    return 0;
+}
+
+int patching_write_set(struct patching *patching, struct diff_set *set, struct error *err)
+{
+    if (!patching->stat)
+        return patch_write_set(set, &patching->options, &patching->out, err);
+    struct winsize size = { 0 };
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return patch_write_stat(set, patching->options.style, size.ws_col ? size.ws_col : 80,
+                            &patching->out, err);
+}
+
+int patching_finish(struct patching *patching, int result)
+{
+    pager_finish(&patching->pager);
+    buf_clear(&patching->out.text);
+    return result == -EPIPE ? 0 : result;
+}

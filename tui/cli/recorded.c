@@ -1,0 +1,39 @@
+/* See recorded.h. */
+#include "tui/cli/recorded.h"
+
+#include "engine/base/mem.h"
+#include "engine/base/units.h"
+
+int recorded_job(const struct args *args)
+{
+    const char *text = args_value(args, "job");
+    char *rest = NULL;
+    long job = text ? strtol(text, &rest, 10) : 0;
+    if (!text || (rest > text && !*rest && job >= 0 && job <= INT_MAX))
+        return (int)job;
+    args_usage(args, "--job takes a number, not '%s'", text);
+    return -1;
+}
+
+int recorded_check_job(const struct session *session, int job, struct error *err)
+{
+    __attribute__((cleanup(segments_clear))) struct segments list = { 0 };
+    segments_list(&list, session->dir_fd, job);
+    if (job == 0 || list.count)
+        return 0;
+    error_say(err, ENOENT, "'%s' has no output of a job %d", session_label(session), job);
+    return error_hint(err, "'holdfast log --type start %s' lists its jobs", session_label(session));
+}
+
+int recorded_report(struct recording_info info, bool live)
+{
+    if (info.damaged)
+        cli_say("the recording is damaged %s from its start; some output is missing there",
+                units_duration((uint64_t)MAX(info.damage_ms - info.first_ms, 0)).text);
+    else if (info.cut && !live)
+        cli_say("the recording is cut off after %s",
+                units_duration((uint64_t)(info.last_ms - info.first_ms)).text);
+    else
+        return 0;
+    return EXIT_PARTIAL;
+}
