@@ -50,7 +50,7 @@ static int kept_content(struct stage_layer *layer, const struct sighting *seen,
         return (record->flags & RECORD_SAME) != 0;
     if (purpose == SCAN_SEAL && seen->agent.size > SEAL_COMPARE_MAX_BYTES)
         return 0;
-    int64_t began_ns = clock_ns(CLOCK_REALTIME_COARSE);
+    int64_t began_ns = purpose == SCAN_SEAL ? INT64_MAX : clock_ns(CLOCK_REALTIME_COARSE);
     int same = 0;
     if (!moved) {
         struct file_state after;

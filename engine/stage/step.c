@@ -179,8 +179,21 @@ static void recognise_restored(struct step *step)
         update_history(step, UINT64_MAX);
 }
 
+/* A file that an undo put back is still linked to its old slot. Unlinking changes its ctime, so
+ * that comes before the ledger notes it. */
+static void unlink_restored(const struct step *step)
+{
+    AUTO_FREE char *dir = xasprintf(UNDO_DIR "/%" PRIu64, step->number);
+    AUTO_FD int target_fd = tree_open(step->stage->session_fd, dir, O_PATH | O_DIRECTORY, 0);
+    for (const struct op *op = step->ops; op < step->ops + step->count; op++)
+        if ((op->flags & (OP_HOST | OP_DIR | OP_SKIPPED)) == OP_HOST)
+            unlinkat(target_fd, slot_name(op->source).text, 0);
+}
+
 static int finish(struct step *step, struct error *err)
 {
+    if (step->kind == STEP_UNDO)
+        unlink_restored(step);
     swap_tidy(step);
     step_restage(step);
     reclaim_staged(step);

@@ -68,12 +68,16 @@ static int change_view(struct restaging *job, struct op *op)
 {
     struct layer_view *view = &job->view;
     mode_t wanted = wanted_mode(job->step, op);
-    if (!wanted) {
-        struct file_state seen;
-        int result = node_state(cursor_at(&view->side, op->path), &seen);
-        bool other_sort = seen.mode && S_ISDIR(seen.mode) != ((op->flags & OP_DIR) != 0);
-        return result < 0 || other_sort ? result : view_remove(view, op->path);
-    }
+    struct file_state seen;
+    int result = node_state(cursor_at(&view->side, op->path), &seen);
+    if (result < 0)
+        return result;
+    /* A file in a directory's place, or the reverse, is another change, which nothing has saved. */
+    if (seen.mode && (seen.mode & S_IFMT) != WHITEOUT_MODE &&
+        S_ISDIR(seen.mode) != ((op->flags & OP_DIR) != 0))
+        return wanted ? -ENOTDIR : 0;
+    if (!wanted)
+        return view_remove(view, op->path);
     if (job->step->kind == STEP_DISCARD)
         return view_reveal(view, op->path);
     return op->flags & OP_DIR ? view_make_dir(view, op->path, wanted) : stage_from_slot(job, op);

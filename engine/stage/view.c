@@ -266,9 +266,9 @@ int view_put(struct layer_view *view, const char *path, struct node source, bool
     if (result < 0)
         return result;
     struct node node = cursor_at(&view->side, path), fresh = temporary_beside(node);
-    if (!may_link || layer_is_mounted(view->layer) ||
-        owner_link(source.dir, source.name, fresh.dir, fresh.name) < 0)
-        result = node_copy(source, fresh);
+    bool linked = may_link && !layer_is_mounted(view->layer) &&
+                  owner_link(source.dir, source.name, fresh.dir, fresh.name) == 0;
+    result = linked ? 0 : node_copy(source, fresh);
     if (result == 0)
         node_touch(fresh, 1);
     if (result == 0)

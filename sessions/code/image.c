@@ -48,7 +48,8 @@ static int look(int dir_fd, const char *name, struct statx *st)
 /* chmod(2) on a descriptor opened with O_PATH, which works whatever the mode now is. */
 static int set_mode(int root_fd, const char *path, mode_t mode)
 {
-    AUTO_FD int fd = tree_open(root_fd, path, O_PATH, 0);
+    AUTO_FD int fd =
+        *path ? tree_open(root_fd, path, O_PATH, 0) : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     return fd < 0 ? fd : chmod(link, mode) < 0 ? -errno : 0;

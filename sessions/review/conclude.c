@@ -149,9 +149,9 @@ static int finish(struct access *access, struct step *step, const struct git_hal
         outcome_leave(outcome, ".git", LEFT_FAILED, git_error.message);
         run_git_half(access, step, NULL, outcome, &git_error);
     }
-    shown_refresh(access->session, step);
     struct slot kept = { "" };
     int result = step_close(step, moves != 0 || (!git && !step->count), &kept, err);
+    shown_refresh(access->session, step);
     cJSON *event = cJSON_CreateObject();
     report(access->session, step, &kept, outcome, event);
     if (!git)

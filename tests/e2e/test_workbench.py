@@ -117,7 +117,7 @@ def test_sessions_are_switched_paused_killed_and_removed(hf):
         screen.keys("r")
         screen.wait("p pause")
         screen.keys("X", "y")
-        screen.wait("exit 137", "D remove")
+        screen.wait("exit 137", "killed on request")
         screen.keys("D")
         screen.wait("Lose the changes of first?")
         screen.keys("n")

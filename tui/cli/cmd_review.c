@@ -9,15 +9,14 @@ static int run(const struct args *args, struct error *err)
     struct host *host = NULL;
     int result = args->word_count > 1 ? chosen_load(&chosen, args, 0, err)
                                       : args_session(args, &chosen.session, err);
-    if (result < 0 || (result = screen_open(&host, err)) < 0)
+    if (result == 0 && (result = screen_open(&host, err)) == -ENOTTY)
+        return error_hint(err, "In a script, use 'holdfast changes', 'diff' and 'apply'.");
+    if (result < 0)
         return result;
     struct view *view = review_view_new(host, chosen.session);
     if (chosen.selection.count)
         review_view_select(view, chosen.review->changes[chosen.selection.picks[0].index].path);
-    result = screen_show(host, view, err);
-    return result == -ENOTTY
-               ? error_hint(err, "In a script, use 'holdfast changes', 'diff' and 'apply'.")
-               : result;
+    return screen_show(host, view, err);
 }
 
 const struct command cmd_review = {

@@ -125,7 +125,7 @@ function post(method, parameters, done) {
 
 // The inspector has no import(). A match is code, and no part of a string or a comment, if a
 // stray character in its place breaks the program.
-globalThis[Symbol.for("holdfast.import")] = (...words) => import(...words);
+globalThis[Symbol.for("holdfast.import")] = (name, options) => import(name, options);
 function withOurImport(code) {
     return code.replace(/(?<![.\w$])import(?=\s*\()/g, (word, at) => {
         try {

@@ -52,9 +52,13 @@ static void every_shipped_theme_is_readable(void **state)
                        ? (struct style){ INK_RGB(0), INK_RGB(0xffffff) }
                        : (struct style){ INK_RGB(0xdddddd), INK_RGB(0x181818) };
         double least = str_eq(names.items[i], "high-contrast") ? 7 : 4;
-        for (int role = 0; role < ROLE_COUNT; role++)
-            if (role != ROLE_BORDER && contrast(style_over(text, theme.roles[role])) < least)
+        for (int role = 0; role < ROLE_COUNT; role++) {
+            struct style shown = style_over(text, theme.roles[role]);
+            shown.fg = shown.fg == INK_DEFAULT ? text.fg : shown.fg;
+            shown.bg = shown.bg == INK_DEFAULT ? text.bg : shown.bg;
+            if (role != ROLE_BORDER && contrast(shown) < least)
                 fail_msg("%s: %s is hard to read", names.items[i], role_name((enum role)role));
+        }
     }
 }
 

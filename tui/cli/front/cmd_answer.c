@@ -39,9 +39,9 @@ const struct command cmd_answer = {
     .usage = "SESSION ID allow|deny",
     .summary = "Allow or deny a waiting request",
     .details =
-        "ID is a number from 'holdfast pending'. The scope 'path' covers that file from now on,\n"
-        "'dir' its directory and all below, 'root' the whole approval root. For a host or a\n"
-        "tool, all three mean that host or tool. A flagged file is covered only by 'path'.\n"
+        "ID is a number from 'holdfast pending'. The scope 'path' covers that file from now on, "
+        "'dir' its directory and all below, 'root' the whole approval root. For a host or a "
+        "tool, all three mean that host or tool. A flagged file is covered only by 'path'. "
         "Denying with a scope stops the asking too.",
     .flags =
         (const struct flag[]){ { "scope", "once|path|dir|root", "How far it reaches (once)", 0 },

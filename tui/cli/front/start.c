@@ -9,6 +9,7 @@
 #include "sessions/review/review.h"
 #include "tui/cli/dispatch.h"
 #include "tui/cli/front/relay.h"
+#include "tui/screens/workbench/layout.h"
 
 const struct flag start_flags[] = {
     { "detach", NULL, "Print the session's id and return", 'd' },
@@ -31,6 +32,8 @@ static void choose_io(const struct args *args, struct launch *launch)
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &launch->size);
     if (args_has(args, "detach") || (terminal && !args_has(args, "no-tui"))) {
         launch->io = LAUNCH_EMULATED;
+        if (launch->size.ws_col)
+            launch->size = layout_terminal_size(launch->size.ws_col, launch->size.ws_row, false);
         return;
     }
     launch->io = terminal && isatty(STDERR_FILENO) ? LAUNCH_TERMINAL : LAUNCH_PIPES;

@@ -103,7 +103,7 @@ int workbench_check_binding(const struct keymap *keymap, const struct key_table 
         typable |= keys[i] < K_UP;
         for (size_t other = 0; other < ARRAY_LEN(shared); other++) {
             const struct binding *taken = keymap_find(keymap, shared[other], keys[i]);
-            if (taken && other != own)
+            if (taken && other != own && !(table == &prefix_keys && typable))
                 return error_say(err, EEXIST,
                                  "%s is the key for '%s' in [keys.%s]; give that "
                                  "another key first",
