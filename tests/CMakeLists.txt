@@ -13,6 +13,9 @@ foreach(source ${tests})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+# This one goes through the shared library.
+target_link_libraries(test_library PRIVATE library)
+
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${fuzzers})
     get_filename_component(name ${source} NAME_WE)
@@ -26,3 +29,8 @@ foreach(source ${fuzzers})
     target_compile_options(${name} PRIVATE -Wno-missing-prototypes)
     target_link_libraries(${name} PRIVATE test_support)
 endforeach()
+
+add_custom_target(test-agents COMMAND ${CMAKE_COMMAND} -E env HOLDFAST_BUILD=${PROJECT_BINARY_DIR}
+                  ${CMAKE_CURRENT_SOURCE_DIR}/agents DEPENDS programs USES_TERMINAL)
+add_custom_target(test-stock-kernel COMMAND ${CMAKE_COMMAND} -E env HOLDFAST_BUILD=${PROJECT_BINARY_DIR}
+                  ${CMAKE_CURRENT_SOURCE_DIR}/stock-kernel DEPENDS programs USES_TERMINAL)

@@ -159,8 +159,10 @@ static int do_repo(struct deeds *deeds, const cJSON *part, bool backwards, struc
 {
     const char *side = backwards ? "old" : "new", *dir = json_str(part, "dir", "/");
     AUTO_REPO struct repo *repo = repo_open(deeds->session, dir);
-    import_tidy(repo->host_fd, deeds->session->id);
-    int result = transaction_run(repo, json_get(part, "edits"), backwards, deeds->session->id, err);
+    int result = import_tidy(repo->host_fd, deeds->session->id);
+    if (result < 0)
+        return error_set(err, -result, "cannot remove temporary files in '%s'", dir);
+    result = transaction_run(repo, json_get(part, "edits"), backwards, deeds->session->id, err);
     if (result < 0)
         return result;
     const cJSON *row = NULL, *inside = json_get(part, "inside"), *memos = json_get(part, "memos");

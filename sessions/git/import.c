@@ -35,10 +35,10 @@ static char *temporary_path(const char *tag)
     return xasprintf("objects/tmp_holdfast_%s", tag);
 }
 
-void import_tidy(int common_fd, const char *tag)
+int import_tidy(int common_fd, const char *tag)
 {
     AUTO_FREE char *path = temporary_path(tag);
-    tree_remove(common_fd, path);
+    return tree_remove(common_fd, path);
 }
 
 /* Returns false if the same object was wanted as another type before. */
@@ -252,7 +252,6 @@ int import_objects(struct repo *repo, const struct git_id *tip, const char *tag,
     else if (result < 0 || (job.written && (result = finish_pack(&job)) < 0))
         error_set(err, -result, "cannot add objects to '%s'", repo->layout.common_dir);
     drop_fd(&job.fd);
-    import_tidy(repo->host_fd, tag);
     objects_forget_packs(repo->host_objects);
     table_clear(&job.met);
     free(job.objects);

@@ -7,5 +7,5 @@
  * are named after `tag`. */
 int import_objects(struct repo *repo, const struct git_id *tip, const char *tag, struct error *err);
 
-/* Removes what an interrupted import left in a common directory. */
-void import_tidy(int common_fd, const char *tag);
+/* Removes those from a common directory, afterwards or after a crash. */
+int import_tidy(int common_fd, const char *tag);

@@ -62,7 +62,7 @@ static int lock(const struct transaction *job, const char *path, struct error *e
     return result < 0 ? error_set(err, -result, "cannot lock git's '%s'", path) : take_fd(&fd);
 }
 
-static void unlock(const struct repo *repo, int twins_fd, const char *path)
+static int unlock(const struct repo *repo, int twins_fd, const char *path)
 {
     char twin[GIT_ID_HEX_SIZE];
     AUTO_FREE char *lock_path = xasprintf("%s.lock", path);
@@ -71,22 +71,25 @@ static void unlock(const struct repo *repo, int twins_fd, const char *path)
     struct stat ours, found;
     if (dir >= 0 && fstatat(twins_fd, twin_name(path, twin), &ours, 0) == 0 &&
         fstatat(dir, name, &found, AT_SYMLINK_NOFOLLOW) == 0 && ours.st_ino == found.st_ino)
-        unlinkat(dir, name, 0);
+        return unlinkat(dir, name, 0) < 0 ? -errno : 0;
+    return 0;
 }
 
-void transaction_tidy(const struct repo *repo, const cJSON *edits, const char *tag)
+/* Removes the lock files that a transaction with this tag has left, and no others. */
+static int tidy(const struct repo *repo, const cJSON *edits, const char *tag, struct error *err)
 {
     AUTO_FREE char *twins = twins_path(tag);
     AUTO_FD int twins_fd = tree_open(repo->host_fd, twins, O_PATH | O_DIRECTORY, 0);
     if (twins_fd < 0)
-        return;
-    const cJSON *edit = NULL;
-    cJSON_ArrayForEach (edit, edits) {
+        return 0;
+    int result = unlock(repo, twins_fd, PACKED_REFS);
+    for (const cJSON *edit = edits->child; result == 0 && edit; edit = edit->next) {
         AUTO_FREE char *path = edit_path(edit);
-        unlock(repo, twins_fd, path);
+        result = unlock(repo, twins_fd, path);
     }
-    unlock(repo, twins_fd, PACKED_REFS);
-    tree_remove(repo->host_fd, twins);
+    if (result < 0 || (result = tree_remove(repo->host_fd, twins)) < 0)
+        return error_set(err, -result, "cannot remove a lock in '%s'", repo->layout.common_dir);
+    return 0;
 }
 
 static int fill(struct transaction *job, int fd, const char *path, const struct buf *bytes,
@@ -245,7 +248,7 @@ int transaction_run(struct repo *repo, const cJSON *edits, bool backwards, const
 {
     if (!cJSON_GetArraySize(edits))
         return 0;
-    transaction_tidy(repo, edits, tag);
+    tidy(repo, edits, tag, NULL);
     AUTO_FREE char *twins = twins_path(tag);
     AUTO_FD int twins_fd = tree_make_dirs(repo->host_fd, twins, 0700);
     if (twins_fd < 0)
@@ -262,8 +265,8 @@ int transaction_run(struct repo *repo, const cJSON *edits, bool backwards, const
     }
     if (result == 0)
         write_logs(&job, edits, tag);
-    transaction_tidy(repo, edits, tag);
+    int tidied = tidy(repo, edits, tag, result < 0 ? NULL : err);
     strv_clear(&job.written);
     strv_clear(&job.removed);
-    return result;
+    return result < 0 ? result : tidied;
 }

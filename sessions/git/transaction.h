@@ -13,6 +13,3 @@
  * neither of its values. */
 int transaction_run(struct repo *repo, const cJSON *edits, bool backwards, const char *tag,
                     struct error *err);
-
-/* Removes the lock files that a transaction with this tag left, and no others. */
-void transaction_tidy(const struct repo *repo, const cJSON *edits, const char *tag);

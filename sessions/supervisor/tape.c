@@ -5,23 +5,16 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/mem.h"
-#include "engine/base/units.h"
+#include "engine/policy/policy.h"
 #include "sessions/store/events.h"
 
 #define FLUSH_MS 800
-#define LIMIT_VARIABLE "HOLDFAST_RECORDING_LIMIT"
 #define MIN_LIMIT (1U << 20)
 
-static uint64_t limit_bytes(struct supervisor *supervisor)
+static uint64_t limit_bytes(const struct supervisor *supervisor)
 {
-    const char *text = getenv(LIMIT_VARIABLE);
-    uint64_t bytes = RECORDER_DEFAULT_LIMIT;
-    struct error err = { 0 };
-    if (text && *text && units_parse_size(text, &bytes, &err) < 0) {
-        supervisor_say(supervisor, LIMIT_VARIABLE " is ignored: %s", err.message);
-        return RECORDER_DEFAULT_LIMIT;
-    }
-    return bytes ? MAX(bytes, MIN_LIMIT) : 0;
+    uint64_t bytes = supervisor->policy->limits.record_bytes;
+    return bytes ? MAX(bytes, MIN_LIMIT) : RECORDER_DEFAULT_LIMIT;
 }
 
 void tape_open(struct tape *tape, struct supervisor *supervisor, const struct job *job,

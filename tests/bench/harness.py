@@ -43,9 +43,17 @@ def command(argv: Sequence[object], env: dict[str, str], cwd: Path) -> Callable[
         lambda: subprocess.run(words, env=env, cwd=cwd, stdin=null, stdout=null, check=True))
 
 
-def medians(*samples: Callable[[], float], runs: int = 7) -> list[float]:
-    """Calls each sample in turn, once to warm up and then `runs` times."""
-    rounds = [[sample() for sample in samples] for _ in range(runs + 1)][1:]
+def medians(*samples: Callable[[], float], runs: int = 7, rest_s: float = 0) -> list[float]:
+    """Calls each sample in turn, once to warm up and then `runs` times.
+
+    The rest before each lets the kernel finish tearing down the sandbox of the one before.
+    """
+    def rested(sample: Callable[[], float]) -> float:
+        if rest_s:
+            time.sleep(rest_s)
+        return sample()
+
+    rounds = [[rested(sample) for sample in samples] for _ in range(runs + 1)][1:]
     return [statistics.median(column) for column in zip(*rounds)]
 
 

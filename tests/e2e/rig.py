@@ -85,7 +85,7 @@ class Rig:
             for stream in (child.stdin, child.stdout, child.stderr):
                 if stream:
                     stream.close()
-        if any(self.state.glob("sessions/*/socket")):
+        if any(self.state.glob("listed/*")):
             for session in self.json("list"):
                 if session["state"] in ("running", "paused"):
                     self("kill", session["id"], check=None)

@@ -75,7 +75,10 @@ static void add_command(struct buf *page, const char *name, const struct command
 static int save(int dir, const char *name, const struct buf *page, struct error *err)
 {
     AUTO_FREE char *file = xasprintf("%s.1", name);
-    return tree_write_file(dir, file, page->data, page->len, false, err);
+    int result = tree_write_file(dir, file, page->data, page->len, false, err);
+    return result == 0 && fchmodat(dir, file, 0644, 0) < 0
+               ? error_set(err, errno, "cannot write '%s'", file)
+               : result;
 }
 
 static int run(const struct args *args, struct error *err)

@@ -84,10 +84,11 @@ static void pasta_ended(void *data, int status)
         supervisor_say(net->supervisor, "the bridged network is down: pasta ended");
 }
 
-__attribute__((noreturn)) static void run_pasta(int log, pid_t parent, int net_fd, int user_fd)
+__attribute__((noreturn)) static void run_pasta(int log, pid_t parent, pid_t init, int user_fd)
 {
     char net_path[48], user_path[48], user[32];
-    snprintf(net_path, sizeof net_path, "/proc/%d/fd/%d", parent, net_fd);
+    /* It opens this one from inside the user namespace, where our descriptors are out of reach. */
+    snprintf(net_path, sizeof net_path, "/proc/%d/ns/net", init);
     snprintf(user_path, sizeof user_path, "/proc/%d/fd/%d", parent, user_fd);
     snprintf(user, sizeof user, "%u:%u", geteuid(), getegid());
     /* Left to itself it would forward every port both ways, and lead to the host's loopback. */
@@ -118,7 +119,7 @@ int net_start_bridge(struct net *net, int *init_link, struct error *err)
         return error_set(err, errno, "cannot set up the bridged network");
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
-        run_pasta(net->pasta_log, parent, net->namespaces[0], net->namespaces[1]);
+        run_pasta(net->pasta_log, parent, net->supervisor->init_pid, net->namespaces[1]);
     if (pid < 0)
         return error_set(err, errno, "cannot start pasta");
     net->pasta_pid = pid;

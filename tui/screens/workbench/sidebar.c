@@ -134,12 +134,12 @@ static void draw_changes(const struct workbench *bench, struct canvas *canvas)
     size_t shown = changes_shown(bench), rest = tally->changes;
     for (size_t i = 0; i < shown; i++) {
         draw_change(&tally->rows[i], &rows, (int)i);
-        rest -= MAX(tally->rows[i].folded, 1);
+        rest -= tally->rows[i].letter == TALLY_MOVE ? 0 : MAX(tally->rows[i].folded, 1);
     }
     if (rest)
         canvas_printf(&rows, 3, (int)shown, ROLE_MUTED, "and %zu more", rest);
     else if (!shown && bench->tallied)
-        canvas_text(&rows, 1, 0, ROLE_MUTED, tally->has_work ? "Only in git." : "Nothing staged.");
+        canvas_text(&rows, 1, 0, ROLE_MUTED, "Nothing staged.");
 }
 
 const char *sidebar_path_at(const struct workbench *bench, int y)

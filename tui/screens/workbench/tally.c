@@ -2,6 +2,7 @@
 
 #include "diffview/diff.h"
 #include "engine/base/mem.h"
+#include "sessions/git/commits.h"
 #include "sessions/review/review.h"
 
 #define COUNTED_FILE_BYTES (128U << 10)
@@ -56,9 +57,17 @@ int tally_read(struct tally *tally, const char *session_id, bool with_rows, stru
         (result = review_load(&review, session, with_rows ? REVIEW_FOLD : 0, err)) < 0)
         return result;
     tally->changes = review->count;
-    tally->has_work = review->count || (review->git_dirs.count && review_has_work(session, NULL));
+    AUTO_COMMITS struct commit_set commits = { 0 };
+    if (with_rows || !review->count)
+        review_commits(review, &commits);
+    tally->has_work = review->count || commits.move_count;
     if (with_rows)
         list_rows(tally, review);
+    for (size_t i = 0; with_rows && i < commits.move_count && tally->row_count < TALLY_MAX_ROWS;
+         i++)
+        *ARRAY_PUSH(tally->rows, tally->row_count) =
+            (struct tally_row){ xstrdup(commits.moves[i].summary), TALLY_MOVE,
+                                .flagged = commits.moves[i].flag };
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "sessions/store/session.h"
 
 #define TALLY_MAX_ROWS 100
+#define TALLY_MOVE '#' /* the letter of a ref move, whose `path` is its summary */
 
 struct tally_row {
     char *path;
