@@ -1,8 +1,6 @@
-/* libgit2 finds the edits, but sees only the stretch between the first and the last difference,
- * and is not even started when that stretch can be read in just one way. */
+/* libgit2 finds the edits, but hashes every byte that it is given. So it sees only the stretches
+ * between long runs of shared lines, and none that can be read in just one way. */
 #include "diffview/diff.h"
-
-#include <git2.h>
 
 #include "diffview/libgit2.h"
 #include "engine/base/mem.h"
@@ -13,6 +11,9 @@
 #define SLIDE_LINES 100
 /* Matching takes about 100 bytes a line. A longer stretch is reported as one edit. */
 #define MAX_MATCHED_LINES 10000000
+#define ANCHOR_BYTES 128
+#define MIN_RUN_BYTES 1024
+#define MAX_SPLITS 24
 #define MAX_HEADING_BYTES 80
 #define MIN_SIMILARITY_BUCKETS 1024
 #define MAX_SIMILARITY_BUCKETS (1U << 23)
@@ -184,19 +185,94 @@ static int take_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, voi
 
 static int match_lines(struct diff *diff, struct diff_edit stretch, struct error *err)
 {
-    int rc = libgit2_start(err);
-    if (rc < 0)
-        return rc;
+    const struct libgit2 *git = libgit2_start(err);
+    if (!git)
+        return -EIO;
     widen(diff, &stretch.lines, &stretch.bytes, SLIDE_LINES);
     size_t at = stretch.bytes.old_first, line = stretch.lines.old_first;
     struct matching matching = { diff, line, { { line, line, line, line }, { at, at, at, at } } };
     git_diff_options options = GIT_DIFF_OPTIONS_INIT;
     options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
     options.context_lines = 0;
-    if (git_diff_buffers(diff->old_text.data + at, stretch.bytes.old_end - at, NULL,
-                         diff->new_text.data + at, stretch.bytes.new_end - at, NULL, &options, NULL,
-                         NULL, take_hunk, NULL, &matching) < 0)
+    if (git->diff_buffers(diff->old_text.data + at, stretch.bytes.old_end - at, NULL,
+                          diff->new_text.data + at, stretch.bytes.new_end - at, NULL, &options,
+                          NULL, NULL, take_hunk, NULL, &matching) < 0)
         return libgit2_error(err, "compare two versions of a file");
+    return 0;
+}
+
+/* Looks for a long shared run through the line at `offset` of the old text, and gives its middle.
+ * The run must be longer than the sides are out of step, or it might be a block that was moved. */
+static bool find_run(const struct diff *diff, struct diff_range stretch, size_t offset,
+                     size_t *old_at, size_t *new_at)
+{
+    struct diff_text old_text = diff->old_text, new_text = diff->new_text;
+    offset = line_start(old_text, offset);
+    if (offset <= stretch.old_first || offset + ANCHOR_BYTES > stretch.old_end)
+        return false;
+    const char *found =
+        memmem(new_text.data + stretch.new_first, stretch.new_end - stretch.new_first,
+               old_text.data + offset - 1, ANCHOR_BYTES);
+    if (!found)
+        return false;
+    size_t there = (size_t)(found - new_text.data) + 1;
+    size_t ahead = diff_common_prefix(diff_slice(old_text, offset, stretch.old_end),
+                                      diff_slice(new_text, there, stretch.new_end));
+    size_t behind = diff_common_suffix(diff_slice(old_text, stretch.old_first, offset),
+                                       diff_slice(new_text, stretch.new_first, there), 0);
+    size_t run = ahead + behind, drift = MAX(offset, there) - MIN(offset, there);
+    *old_at = line_start(old_text, offset - behind + run / 2);
+    *new_at = *old_at - offset + there;
+    return run >= MIN_RUN_BYTES && run > 2 * drift && *old_at > offset - behind + run / 4;
+}
+
+static int find_edits(struct diff *diff, int depth, struct error *err);
+
+/* Adds the edits of a part of both texts, before which the lines are as `diff` has counted them. */
+static int find_edits_in(struct diff *diff, struct diff_range part, int depth, struct error *err)
+{
+    AUTO_DIFF struct diff inner = { .old_text =
+                                        diff_slice(diff->old_text, part.old_first, part.old_end),
+                                    .new_text =
+                                        diff_slice(diff->new_text, part.new_first, part.new_end) };
+    size_t old_line = diff_count_lines(diff_slice(diff->old_text, 0, part.old_first));
+    size_t new_line = old_line + diff->added - diff->removed;
+    int rc = find_edits(&inner, depth + 1, err);
+    for (size_t i = 0; i < inner.edit_count; i++) {
+        struct diff_range lines = inner.edits[i].lines, bytes = inner.edits[i].bytes;
+        add_edit(diff, (struct diff_edit){
+                           { lines.old_first + old_line, lines.old_end + old_line,
+                             lines.new_first + new_line, lines.new_end + new_line },
+                           { bytes.old_first + part.old_first, bytes.old_end + part.old_first,
+                             bytes.new_first + part.new_first, bytes.new_end + part.new_first } });
+    }
+    return rc;
+}
+
+static int find_edits(struct diff *diff, int depth, struct error *err)
+{
+    struct diff_text old_text = diff->old_text, new_text = diff->new_text;
+    size_t prefix = diff_common_prefix(old_text, new_text), old_at = 0, new_at = 0;
+    if (prefix == old_text.len && prefix == new_text.len)
+        return 0;
+    struct diff_edit stretch = changed_stretch(old_text, new_text, prefix);
+    size_t lines = stretch.lines.old_end + stretch.lines.new_end - 2 * stretch.lines.old_first;
+    size_t quarter = (stretch.bytes.old_end - stretch.bytes.old_first) / 4;
+    bool plain = has_one_reading(diff, &stretch);
+    for (size_t i = 0; i < 3 && !plain && depth < MAX_SPLITS; i++) {
+        if (!find_run(diff, stretch.bytes,
+                      stretch.bytes.old_first + quarter * (size_t[]){ 2, 1, 3 }[i], &old_at,
+                      &new_at))
+            continue;
+        int rc = find_edits_in(diff, (struct diff_range){ 0, old_at, 0, new_at }, depth, err);
+        return rc < 0 ? rc
+                      : find_edits_in(
+                            diff, (struct diff_range){ old_at, old_text.len, new_at, new_text.len },
+                            depth, err);
+    }
+    if (lines <= MAX_MATCHED_LINES && !plain)
+        return match_lines(diff, stretch, err);
+    add_edit(diff, stretch);
     return 0;
 }
 
@@ -205,17 +281,7 @@ int diff_compute(struct diff *diff, struct diff_text old_text, struct diff_text 
 {
     *diff = (struct diff){ .old_text = old_text, .new_text = new_text };
     diff->binary = diff_is_binary(old_text) || diff_is_binary(new_text);
-    if (diff->binary)
-        return 0;
-    size_t prefix = diff_common_prefix(old_text, new_text);
-    if (prefix == old_text.len && prefix == new_text.len)
-        return 0;
-    struct diff_edit stretch = changed_stretch(old_text, new_text, prefix);
-    size_t lines = stretch.lines.old_end + stretch.lines.new_end - 2 * stretch.lines.old_first;
-    if (lines <= MAX_MATCHED_LINES && !has_one_reading(diff, &stretch))
-        return match_lines(diff, stretch, err);
-    add_edit(diff, stretch);
-    return 0;
+    return diff->binary ? 0 : find_edits(diff, 0, err);
 }
 
 void diff_clear(struct diff *diff)

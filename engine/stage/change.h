@@ -53,6 +53,7 @@ struct change {
 
     /* Where it lies; for the staging code. */
     uint32_t layer;
+    bool covered; /* a directory above it hides the host's */
     /* `path + inner_at` is relative to the layer's root. They may be negative. */
     int32_t inner_at, old_inner_at;
 };

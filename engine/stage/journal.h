@@ -30,6 +30,7 @@ enum op_flag {
     OP_LINKED = 1 << 8,  /* the new file is the staged one itself */
     OP_SKIPPED = 1 << 9,
     OP_RESTAGED = 1 << 10, /* we gave the staged version a new stamp */
+    OP_EXPOSED = 1 << 11,  /* the host shows through the directories above it */
 };
 
 struct op {

@@ -20,6 +20,14 @@ void rows_add(struct buf *out, const void *value, size_t value_size, const char 
     buf_add_char(out, '\n');
 }
 
+void rows_finish(struct buf *out)
+{
+    struct rows_header *header = (struct rows_header *)out->data;
+    header->count = 0;
+    for (size_t at = sizeof *header; at < out->len; header->count++)
+        at += header->value_size + strlen(out->data + at + header->value_size) + 2;
+}
+
 int rows_parse(const char *bytes, size_t size, struct rows_header *header, rows_visit *visit,
                void *data)
 {

@@ -9,8 +9,9 @@
 #include "engine/base/buf.h"
 #include "engine/base/error.h"
 
-#define ROWS_GROWING UINT64_MAX /* as `count`: rows are appended, and a torn last one is ignored   \
-                                 */
+#define ROWS_GROWING                                                                               \
+    UINT64_MAX /* as `count`: rows are appended, and a torn last one is ignored                    \
+                */
 
 struct rows_header {
     char magic[4];
@@ -21,6 +22,8 @@ struct rows_header {
 
 void rows_start(struct buf *out, struct rows_header header);
 void rows_add(struct buf *out, const void *value, size_t value_size, const char *path);
+/* Puts the number of rows that were added into the header. */
+void rows_finish(struct buf *out);
 
 /* `value` may be unaligned. Returning false stops the reading, as damage does. */
 typedef bool rows_visit(void *data, const void *value, const char *path);

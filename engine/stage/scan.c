@@ -8,6 +8,7 @@
 #include "engine/base/tree.h"
 #include "engine/stage/baseline.h"
 #include "engine/stage/owner.h"
+#include "engine/stage/recall.h"
 
 #define PATH_MAX_BYTES 65536
 
@@ -48,6 +49,15 @@ static void add_change(struct scanner *scanner, struct change change, char *path
     if (state_is_file(&change.host))
         scan->newest_ns = MAX(scan->newest_ns, change.host.ctime_ns);
     *ARRAY_PUSH(scan->changes, scan->count) = change;
+}
+
+static void witness(struct scan *scan, const char *path, const struct file_state *host, bool listed)
+{
+    if (!scan->witnesses)
+        return;
+    recall_witness(scan->witnesses, path, host, listed);
+    if (listed || state_is_file(host))
+        scan->newest_ns = MAX(scan->newest_ns, host->ctime_ns);
 }
 
 static bool is_wanted(const struct scan *scan, const char *path, bool *whole)
@@ -131,6 +141,8 @@ static int scan_entry(struct scanner *scanner, struct listing *listing, const ch
     if (result < 0)
         return result == -ENOENT ? 0 : result;
     listing->staged += seen.agent.mode != 0;
+    if (listing->host_fd >= 0)
+        witness(scanner->scan, path, &seen.host, false);
 
     struct record blank, *record = baseline_find(layer, &seen, &blank);
     record->flags |= RECORD_MET;
@@ -151,6 +163,7 @@ static int scan_entry(struct scanner *scanner, struct listing *listing, const ch
     if (result == VERDICT_CHANGE) {
         if (!change.conflict && change.kind == CHANGE_ADDED)
             change.conflict = dir->blocked;
+        change.covered = listing->covered || listing->host_fd < 0;
         add_change(scanner, change, xstrdup(path));
     }
     return MIN(result, 0);
@@ -211,6 +224,7 @@ static int scan_covered(struct scanner *scanner, struct listing *listing, struct
     AUTO_STRV struct strv names = { 0 };
     int result = fd < 0 ? fd : node_list(fd, &names);
     listing->on_host = names.count;
+    witness(scanner->scan, listing->visit->path, &listing->visit->host, true);
     paths_sort(staged);
     for (size_t i = 0; result >= 0 && i < names.count; i++) {
         size_t at = paths_position(staged, names.items[i]);
@@ -275,6 +289,7 @@ int scan_layer(struct stage_layer *layer, struct scan *scan, struct error *err)
     int result = node_state((struct node){ layer->host_fd, "." }, &root->host);
     if (result < 0)
         error_set(err, -result, "cannot read '%s'", layer->root);
+    witness(scan, "", &root->host, false);
     if (layer->is_git_dir)
         strv_add(&scan->git_dirs, "");
     while (scanner.depth) {

@@ -17,10 +17,11 @@ enum scan_purpose {
     SCAN_SEAL,  /* only record what a sealed ledger needs; the results are incomplete */
 };
 
-/* Zero it, then set the first two. */
+/* Zero it, then set the first three. */
 struct scan {
     enum scan_purpose purpose;
     const struct strv *only; /* or NULL; sorted paths, to scan with what is above and below them */
+    struct buf *witnesses;   /* or NULL; for recall.h */
 
     struct change *changes; /* sorted; without renames, flags or remarks */
     size_t count;

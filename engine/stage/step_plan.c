@@ -45,7 +45,8 @@ void step_plan(struct step *step, struct stage_layer *layer, const struct scan *
                         &(struct change){ .host.mode = dir->host, .agent.mode = dir->agent });
         }
         if (!str_ends(change->path, "/"))
-            plan_op(step, layer, change->path, chosen[i], change);
+            plan_op(step, layer, change->path, chosen[i] | (change->covered ? 0 : OP_EXPOSED),
+                    change);
     }
 }
 

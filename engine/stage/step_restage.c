@@ -111,7 +111,7 @@ static void retire_applied(struct restaging *job)
         if (!op->after.mode)
             view_drop_whiteout(&job->view, op->path);
         else if (!(op->flags & OP_DIR))
-            note_result(op, view_forget(&job->view, op->path));
+            note_result(op, view_forget(&job->view, op->path, op->flags & OP_EXPOSED));
     }
 }
 

@@ -318,9 +318,9 @@ int view_reveal(struct layer_view *view, const char *path)
     return remove_entry(view, path, &there);
 }
 
-int view_forget(struct layer_view *view, const char *path)
+int view_forget(struct layer_view *view, const char *path, bool exposed)
 {
-    int result = prepare(view, path, PREPARE_EXPOSE);
+    int result = exposed ? 0 : prepare(view, path, PREPARE_EXPOSE);
     struct node node = cursor_at(&view->side, path);
     return result < 0 ? result : owner_unlink(node.dir, node.name, 0);
 }

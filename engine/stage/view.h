@@ -37,7 +37,7 @@ int view_make_dir(struct layer_view *view, const char *path, mode_t mode);
 int view_remove(struct layer_view *view, const char *path);
 
 /* For a layer that is not mounted, after the host took over a file or a deletion. */
-int view_forget(struct layer_view *view, const char *path);
+int view_forget(struct layer_view *view, const char *path, bool exposed);
 void view_drop_whiteout(struct layer_view *view, const char *path);
 
 /* Before the host gets a directory that only the agent has. A mounted overlay goes on treating it

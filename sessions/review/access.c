@@ -8,6 +8,7 @@
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
+#include "engine/stage/recall.h"
 #include "sessions/review/picture.h"
 #include "sessions/review/review.h"
 
@@ -99,7 +100,8 @@ int access_begin(struct access *access, struct session *session, enum access_kin
         int result = now == ACCESS_CHANGE ? exclude_agent(access, err)
                      : now == ACCESS_LOOK ? reach_sandbox(access, false, err)
                                           : access_open_stage(&access->stage, session, err);
-        if (result < 0 || (result = stage_load(&access->stage, err)) < 0)
+        if (result < 0 || (result = stage_load(&access->stage, err)) < 0 ||
+            (now == ACCESS_CHANGE && (result = recall_forget(&access->stage, err)) < 0))
             return result;
         bool interrupted = has_open_step(session);
         if (interrupted && now == ACCESS_CHANGE &&

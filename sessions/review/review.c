@@ -3,6 +3,7 @@
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/policy/explain.h"
+#include "engine/stage/recall.h"
 #include "engine/stage/renames.h"
 #include "engine/stage/tracking.h"
 #include "sessions/review/internal.h"
@@ -99,7 +100,7 @@ static int load(struct review *review, unsigned options, struct error *err)
     for (size_t i = 0; i < stage->layer_count; i++) {
         struct stage_layer *layer = stage->layers[i];
         AUTO_SCAN struct scan scan = { 0 };
-        if ((result = scan_layer(layer, &scan, err)) < 0)
+        if ((result = recall_scan(layer, &scan, err)) < 0)
             return result;
         review->state->live |= layer->since_ns != 0;
         newest_ns = MAX(newest_ns, scan.newest_ns);

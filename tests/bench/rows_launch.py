@@ -14,18 +14,20 @@ def bubblewrap(rig, project, *flags):
     """The same namespaces and mounts. It gets no seccomp filter, and keeps no record."""
     words = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     for count, mount in enumerate(rig.json("policy", "--mounts", *flags, cwd=project)):
-        kind, target = mount["kind"], mount["target"]
+        kind, target = mount["access"], mount["path"]
         layer = rig.base / f"layer{count}"
         if kind == "cow":
             for name in ("upper", "work"):
                 (layer / name).mkdir(parents=True, exist_ok=True)
             words += ["--overlay-src", target, "--overlay", layer / "upper", layer / "work", target]
-        elif kind in ("proc", "dev", "tmpfs"):
-            words += [f"--{kind}", target] * (target != "/")
+        elif kind == "private" or kind == "hide" and os.path.isdir(target):
+            words += [{"/proc": "--proc", "/dev": "--dev"}.get(target, "--tmpfs"), target]
+        elif kind == "hide":
+            words += ["--ro-bind", "/dev/null", target]
         elif kind == "link":
             words += ["--symlink", mount["source"], target]
-        elif kind == "ro" and os.path.exists(mount.get("source", "")):
-            words += ["--ro-bind", mount["source"], target]
+        elif kind == "ro":
+            words += ["--ro-bind", mount.get("source", target), target]
         elif kind == "rw":
             layer.mkdir(exist_ok=True)
             words += ["--bind", layer, target]
@@ -46,7 +48,8 @@ def bench_launch(rig):
 def inside_and_out(rig, work, script, project, target, *flags, runs=5):
     rig.detach("--name", "s", *flags, cwd=project)
     native = rig.base / "native"
-    shutil.copytree(project, native, symlinks=True) if project != LINUX else None
+    if project != LINUX:
+        shutil.copytree(project, native, symlinks=True)
     times = medians(command([HOLDFAST, "resume", "s", "--", "sh", "-ec", script], rig.env, project),
                     command(["sh", "-ec", script], rig.env, LINUX if project == LINUX else native), runs=runs)
     return Row(work, times[0], "native", times[1], target=target)

@@ -30,7 +30,7 @@ def format_row(row: Row) -> str:
 
 def benches(words: list[str]) -> Iterator[Callable[[Any], Iterator[Row]]]:
     for path in sorted(Path(__file__).parent.glob("rows_*.py")):
-        for name, bench in vars(importlib.import_module(path.stem)).items():
+        for name, bench in list(vars(importlib.import_module(path.stem)).items()):
             label = f"{path.stem.removeprefix('rows_')}.{name.removeprefix('bench_')}"
             if name.startswith("bench_") and (not words or any(w in label for w in words)):
                 yield bench

@@ -295,6 +295,22 @@ def test_ignored_trees_fold_by_the_hosts_rules_and_lose_nothing(hf):
     assert len(hf.changes()) == 5
 
 
+@pytest.mark.parametrize("edit", [
+    "echo mine >d/a", "echo mine >d/new", "mv d e", "echo mine >gone/later", "rm gone/x",
+    "mv d e; ln -s e d", "{} discard s many/7", "{} resume s -- rm d/a", "{} restore s start"])
+def test_a_second_look_at_many_changes_misses_nothing(hf, edit):
+    hf.write("d/a", "old\n")
+    hf.write("gone/x")
+    hf.sh("echo x | tee d/a d/new; rm -r gone; mkdir many; cd many; touch $(seq 60)", "--name", "s")
+    recall = "sessions/*/stage/recall-0"
+    wait_for(lambda: hf.changes() and any(hf.state.glob(recall)), "the scan to be kept")
+    hf.host("sh", "-ec", edit.format(HOLDFAST))
+    recalled = hf.json("changes", "s")
+    for path in hf.state.glob(recall):
+        path.unlink()
+    assert recalled == hf.json("changes", "s")
+
+
 def test_directories_2000_deep(hf):
     hf("run", "--", "python3", "-c",
        "import os\nfor _ in range(2000): os.mkdir('deep'); os.chdir('deep')\nopen('f', 'w')")

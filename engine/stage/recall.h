@@ -1,0 +1,13 @@
+/* The last scan of a sealed layer, kept so that looking again costs one call for each of the host's
+ * entries that it rested on. Only we change a sealed upper directory, and recall_forget comes
+ * first. Decisions never use it. */
+#pragma once
+
+#include "engine/stage/scan.h"
+
+/* As scan_layer for everything, but fills in only `changes`, `git_dirs` and `newest_ns`. */
+int recall_scan(struct stage_layer *layer, struct scan *scan, struct error *err);
+int recall_forget(const struct stage *stage, struct error *err);
+
+/* For the scan: notes what the host has at `path`. A `listed` directory must keep its names too. */
+void recall_witness(struct buf *rows, const char *path, const struct file_state *host, bool listed);
