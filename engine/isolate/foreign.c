@@ -5,9 +5,10 @@
 #include "engine/base/tree.h"
 #include "engine/isolate/precopy.h"
 
-static bool needs_copy(int dir, const char *name, const struct stat *st)
+static bool needs_copy(const struct foreign_search *search, int dir, const char *name,
+                       const struct stat *st)
 {
-    if (st->st_uid == geteuid() && st->st_gid == getegid())
+    if (st->st_uid == search->uid && st->st_gid == search->gid)
         return false;
     /* A file that cannot be written in place can still be replaced or deleted. */
     return S_ISDIR(st->st_mode) ||
@@ -51,7 +52,7 @@ static int search_folder(struct foreign_search *search, const char *folder, stru
             return -E2BIG;
         if (fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
-        bool foreign = needs_copy(dirfd(dir), entry->d_name, &st);
+        bool foreign = needs_copy(search, dirfd(dir), entry->d_name, &st);
         AUTO_FREE char *path =
             foreign || S_ISDIR(st.st_mode) ? path_join(folder, entry->d_name) : NULL;
         if (!path || strv_has(search->skipped, path))
@@ -72,6 +73,8 @@ int foreign_copy_up(struct foreign_search *search)
 {
     AUTO_STRV struct strv queue = { 0 };
     int result = 0;
+    search->uid = geteuid();
+    search->gid = getegid();
     strv_add(&queue, "");
     for (size_t i = 0; result == 0 && i < queue.count; i++)
         result = search_folder(search, queue.items[i], &queue);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "engine/base/strv.h"
 
@@ -13,6 +14,8 @@ struct foreign_search {
     const struct strv *skipped; /* paths that are hidden, or another mount's */
     size_t budget;              /* entries; 0 for no limit */
     size_t found;
+    uid_t uid; /* private */
+    gid_t gid;
 };
 
 /* Returns 0, -E2BIG if the budget ran out, or why a copy failed. */

@@ -362,7 +362,8 @@ static int place_all(struct builder *builder, struct error *err)
     return 0;
 }
 
-static int build(struct builder *builder, const struct strv *sockets, struct error *err)
+static int build(struct builder *builder, const struct strv *sockets, struct mounts_hook hook,
+                 struct error *err)
 {
     const struct plan *plan = builder->plan;
     /* Private, or a later mount on the host would appear inside, and writable. */
@@ -383,7 +384,8 @@ static int build(struct builder *builder, const struct strv *sockets, struct err
         detached_attach(builder->root_fd, builder->scratch_fd) < 0)
         return error_set(err, errno, "cannot make the sandbox's root");
     if ((result = place_all(builder, err)) < 0 ||
-        (result = mask_sockets(builder, sockets, err)) < 0)
+        (result = mask_sockets(builder, sockets, err)) < 0 ||
+        (result = hook.run(hook.data, err)) < 0)
         return result;
     if (seal(builder, bare_root) < 0 || fchdir(builder->root_fd) < 0 ||
         syscall(SYS_pivot_root, ".", ".") < 0)
@@ -396,7 +398,7 @@ static int build(struct builder *builder, const struct strv *sockets, struct err
 }
 
 int mounts_build(const struct plan *plan, const char *session_dir, const struct strv *sockets,
-                 int link, struct error *err)
+                 int link, struct mounts_hook hook, struct error *err)
 {
     __attribute__((cleanup(builder_clear))) struct builder builder = {
         .plan = plan,
@@ -407,7 +409,7 @@ int mounts_build(const struct plan *plan, const char *session_dir, const struct 
         .made = xcalloc(plan->mount_count, sizeof *builder.made),
     };
     mode_t users_umask = umask(0);
-    int result = build(&builder, sockets, err);
+    int result = build(&builder, sockets, hook, err);
     umask(users_umask);
     return result;
 }

@@ -5,12 +5,15 @@
 #include <linux/capability.h>
 #include <linux/sched.h>
 #include <linux/securebits.h>
+#include <linux/sockios.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "engine/base/channel.h"
 #include "engine/base/io.h"
@@ -22,8 +25,15 @@
 
 /* Init makes the other namespaces itself, while the supervisor gets on with its own work. */
 #define FIRST_NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
-#define OTHER_NAMESPACES                                                                           \
-    (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
+#define OTHER_NAMESPACES (CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
+
+/* A network namespace is the slowest to make, so a helper makes it while init mounts. */
+struct network {
+    const struct sandbox_setup *setup;
+    int link;
+    pid_t helper;
+    volatile int fd; /* or -1 */
+};
 
 int sandbox_hand_out(int link, const char *tag, int index, int fd)
 {
@@ -67,6 +77,31 @@ static int drop_privileges(struct error *err)
     return 0;
 }
 
+/* Shares init's memory and descriptors. */
+static int make_network(void *data)
+{
+    AUTO_FD int inside =
+        unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = inside < 0 ? -1 : ioctl(inside, SIOCGSKNS);
+    ((struct network *)data)->fd = fd;
+    return 0;
+}
+
+/* If the helper failed, doing it here either works or gives the reason. */
+static int enter_network(void *data, struct error *err)
+{
+    struct network *network = data;
+    if (network->helper > 0)
+        waitpid(network->helper, NULL, __WALL);
+    AUTO_FD int fd = network->fd;
+    if ((fd < 0 ? unshare(CLONE_NEWNET) : setns(fd, CLONE_NEWNET)) < 0) {
+        error_set(err, errno, "cannot create the sandbox's network namespace");
+        return advice_for_namespaces(err);
+    }
+    const struct sandbox_setup *setup = network->setup;
+    return setup->inside ? setup->inside(setup->data, network->link, err) : 0;
+}
+
 static int confine(const struct sandbox_setup *setup, int link, uid_t uid, gid_t gid,
                    struct error *err)
 {
@@ -79,13 +114,16 @@ static int confine(const struct sandbox_setup *setup, int link, uid_t uid, gid_t
     bool by_landlock = sockets_use_landlock(setup->plan);
     if (!by_landlock && (result = sockets_list(&sockets, err)) < 0)
         return result;
+    static _Alignas(16) char stack[65536];
+    static struct network network;
+    network = (struct network){ setup, link, .fd = -1 };
+    network.helper = clone(make_network, stack + sizeof stack, CLONE_VM | CLONE_FILES, &network);
     if (unshare(OTHER_NAMESPACES) < 0) {
         error_set(err, errno, "cannot create the sandbox's namespaces");
         return advice_for_namespaces(err);
     }
-    if (setup->inside && (result = setup->inside(setup->data, link, err)) < 0)
-        return result;
-    if ((result = mounts_build(setup->plan, setup->session_dir, &sockets, link, err)) < 0 ||
+    struct mounts_hook hook = { enter_network, &network };
+    if ((result = mounts_build(setup->plan, setup->session_dir, &sockets, link, hook, err)) < 0 ||
         (result = drop_privileges(err)) < 0)
         return result;
     return by_landlock ? sockets_restrict(err) : 0;

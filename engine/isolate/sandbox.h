@@ -28,7 +28,7 @@ struct sandbox {
 struct sandbox_setup {
     const struct plan *plan;
     const char *session_dir;
-    /* Runs in init, with every capability, before the mounts. */
+    /* Runs in init, with every capability, while the host's files are still there. */
     int (*inside)(void *data, int link, struct error *err);
     void *data;
 };

@@ -19,7 +19,7 @@ struct attachment {
     struct channel *channel; /* NULL once the supervisor is gone */
     bool live, finished;     /* frames are expected; the last one has come */
     struct term *mirror;
-    uint64_t row_digests[TERM_MAX_ROWS];
+    uint32_t row_digests[TERM_MAX_ROWS];
     int damage_first, damage_end;
     struct buf clipboard;
     int64_t clipboard_id;
@@ -69,17 +69,8 @@ static void follow_recording(struct attachment *attachment)
 
 static void find_damage(struct attachment *attachment)
 {
-    struct term_info info = term_info(attachment->mirror);
-    struct term_cell cells[TERM_MAX_COLS];
-    for (int y = 0; y < info.rows; y++) {
-        memset(cells, 0, (size_t)info.cols * sizeof *cells);
-        term_row(attachment->mirror, info.top_row + y, cells);
-        uint64_t digest = (uint64_t)info.cols;
-        for (size_t at = 0; at < (size_t)info.cols * sizeof *cells; at += sizeof(uint32_t)) {
-            uint32_t word = 0;
-            memcpy(&word, (const char *)cells + at, sizeof word);
-            digest = (digest ^ word) * 0x100000001b3U;
-        }
+    for (int y = 0, rows = term_info(attachment->mirror).rows; y < rows; y++) {
+        uint32_t digest = term_row_digest(attachment->mirror, y);
         if (digest == attachment->row_digests[y])
             continue;
         attachment->row_digests[y] = digest;

@@ -78,8 +78,9 @@ struct service {
     int (*plan)(void *state, struct supervisor *supervisor, struct error *err);
     /* The plan is final and the layers are known; init is setting up, but has mounted no layer. */
     int (*spawned)(void *state, struct error *err);
-    /* Runs in init, on a copy of the state: in the new namespaces with every capability, before
-     * the mounts. Pass descriptors out with supervisor_hand_out(link, ...). */
+    /* Runs in init, on a copy of the state: in the new namespaces with every capability, while
+     * the host's files are still there. Pass descriptors out with supervisor_hand_out(link, ...).
+     */
     int (*inside)(void *state, int link, struct error *err);
     /* A descriptor from init, offered to every service; claim it with take_fd. The tag "fuse"
      * is a mounted /dev/fuse, and `index` its place in plan.mounts. */

@@ -11,6 +11,7 @@
 #include "sessions/supervisor/service.h"
 
 #define QUICK_ENTRIES 150
+#define GLANCE_ENTRIES 40 /* for a tree that is remembered */
 #define RECHECK_AFTER_MS 2000
 #define MARKER "one-owner" /* in the root's project directory */
 
@@ -92,8 +93,9 @@ static int spawned(void *state, struct error *err)
         const struct mount_step *step = &supervisor->plan.mounts[i];
         if (step->kind != MOUNT_COW)
             continue;
-        int result = search(supervisor, step, true, QUICK_ENTRIES);
-        if (result == -E2BIG && is_marked(supervisor->session, step->source)) {
+        bool marked = is_marked(supervisor->session, step->source);
+        int result = search(supervisor, step, true, marked ? GLANCE_ENTRIES : QUICK_ENTRIES);
+        if (result == -E2BIG && marked) {
             timer_start(&foreign->recheck, supervisor->loop, RECHECK_AFTER_MS, recheck, supervisor);
             continue;
         }

@@ -1,5 +1,7 @@
 /* One list of fields serves saving and loading, so the two cannot drift apart. Recordings hold
  * this format: a change needs a new RECORDING_VERSION. */
+#include <zlib.h>
+
 #include "sessions/term/snapshot.h"
 
 #include "engine/base/mem.h"
@@ -10,6 +12,7 @@
 #define MAX_ROW_NUMBER (INT64_MAX / 4)
 
 struct codec {
+    bool mirrors;    /* loads into a terminal that is never fed, so rows that it has can stay */
     struct buf *out; /* NULL when loading */
     struct varint_reader in;
     struct buf scratch;
@@ -63,8 +66,12 @@ static void code_screen(struct codec *codec, struct screen *screen, int cols, in
             row_pack(&screen->rows[y], &codec->scratch);
         size_t len = codec->scratch.len;
         const char *bytes = code_bytes(codec, codec->scratch.data, &len, PACKED_ROW_MAX_BYTES);
-        if (!codec->out)
-            row_unpack(&screen->rows[y], cols, bytes, len);
+        uint32_t digest =
+            codec->mirrors ? (uint32_t)crc32_z((uLong)cols, (const Bytef *)bytes, len) | 1 : 0;
+        if (codec->out || (digest && digest == screen->rows[y].digest))
+            continue;
+        row_unpack(&screen->rows[y], cols, bytes, len);
+        screen->rows[y].digest = digest;
     }
 }
 
@@ -169,7 +176,7 @@ void term_save_update(const struct term *term, struct term_mirror *mirror, struc
 
 bool term_load_update(struct term *term, const char *bytes, size_t len)
 {
-    struct codec codec = { .in = { bytes, bytes + len } };
+    struct codec codec = { .mirrors = true, .in = { bytes, bytes + len } };
     struct varint_reader *in = &codec.in;
     if (!load(term, &codec))
         return false;
@@ -184,4 +191,9 @@ bool term_load_update(struct term *term, const char *bytes, size_t len)
         history_push_packed(&term->history, row, row_len);
     }
     return !in->failed;
+}
+
+uint32_t term_row_digest(const struct term *term, int y)
+{
+    return (term->modes & TERM_ALTERNATE ? &term->alternate : &term->main)->rows[y].digest;
 }

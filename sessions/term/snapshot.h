@@ -23,3 +23,5 @@ struct term_mirror {
 /* The state, and the rows of scrollback that the mirror lacks. Updates `mirror`. */
 void term_save_update(const struct term *term, struct term_mirror *mirror, struct buf *out);
 bool term_load_update(struct term *term, const char *bytes, size_t len);
+/* In a mirror: differs when this row of the screen does. */
+uint32_t term_row_digest(const struct term *term, int y);

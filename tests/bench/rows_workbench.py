@@ -86,18 +86,21 @@ def bench_echo(rig):
 def bench_output(rig):
     line = "\033[32m%07d\033[m src/drivers/net/ethernet/core.c: the quick brown fox jumps over it\n"
     rig.write("flood", "".join(line % n for n in range(200_000)))
-    ours, theirs = both(rig, "stty -echo; while read sign; do cat flood; echo $sign; done")
+    script = "stty -echo; while read sign; do cat flood; echo $sign; done"
+    ours, theirs = both(rig, script)
+    bare = Screen(rig, "sh", "-c", script)
     # Only cells that change are sent, so each round ends in other characters than the last.
-    signs = {screen: itertools.cycle((b"#@#@#@", b"%&%&%&")) for screen in (ours, theirs)}
+    signs = {screen: itertools.cycle((b"#@#@#@", b"%&%&%&")) for screen in (ours, theirs, bare)}
 
     def timed(screen):
         sign = next(signs[screen])
         screen.settle()
         return time_ms(lambda: screen.until(sign, after=sign + b"\r"))
 
-    with ours, theirs:
-        times = medians(lambda: timed(ours), lambda: timed(theirs), runs=5)
+    with ours, theirs, bare:
+        times = medians(lambda: timed(ours), lambda: timed(theirs), lambda: timed(bare), runs=5)
         yield Row("17 MB through the workbench, recorded", times[0], "tmux", times[1], target="2x")
+        yield Row("The same, beside its floor", times[0], "a pty and no terminal", times[2])
         before = pss_kb(ours.process.pid)
         for _ in range(10):
             timed(ours)
