@@ -73,7 +73,7 @@ const struct syntax_language *syntax_detect(const char *path, struct diff_text t
 static void paint(const struct scanner *s, size_t start, size_t end, enum syntax_class class)
 {
     if (s->classes)
-        memset(s->classes + start, class, end - start);
+        memset(s->classes + start, (int)class, end - start);
 }
 
 static bool text_at(const struct scanner *s, size_t at, const char *text)
@@ -200,7 +200,7 @@ static size_t scan_word(struct scanner *s, size_t start)
     size_t end = word_end(s, start);
     if (s->classes) {
         const char *sigils = s->language->sigils;
-        if (start > 0 && sigils && memchr(sigils, s->line[start - 1], strlen(sigils)))
+        if (start > 0 && sigils && s->line[start - 1] && strchr(sigils, s->line[start - 1]))
             paint(s, start - 1, end, SYNTAX_DIRECTIVE);
         else
             paint(s, start, end, classify_word(s, start, end));

@@ -34,3 +34,8 @@ add_custom_target(test-agents COMMAND ${CMAKE_COMMAND} -E env HOLDFAST_BUILD=${P
                   ${CMAKE_CURRENT_SOURCE_DIR}/agents DEPENDS programs USES_TERMINAL)
 add_custom_target(test-stock-kernel COMMAND ${CMAKE_COMMAND} -E env HOLDFAST_BUILD=${PROJECT_BINARY_DIR}
                   ${CMAKE_CURRENT_SOURCE_DIR}/stock-kernel DEPENDS programs USES_TERMINAL)
+
+# The end-to-end tests build these against the installed package; here they are compiled and linted.
+file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
+add_library(examples OBJECT ${examples})
+target_link_libraries(examples PRIVATE library)

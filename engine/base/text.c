@@ -138,7 +138,7 @@ int text_decode_base64(struct buf *out, const char *text, size_t len)
     uint32_t group = 0;
     unsigned bits = 0;
     for (size_t at = 0; at < len && text[at] != '='; at++) {
-        const char *digit = memchr(base64, text[at], 64);
+        const char *digit = text[at] ? strchr(base64, text[at]) : NULL;
         if (!digit)
             return -EINVAL;
         group = group << 6 | (uint32_t)(digit - base64);

@@ -162,7 +162,7 @@ void view_hide(struct view *view)
         const struct mount_step *step = &view->plan->mounts[i];
         if (step->kind == MOUNT_RW && !step->private && path_within(step->source, view->config)) {
             AUTO_FD int root = open(step->source, O_PATH | O_DIRECTORY | O_CLOEXEC);
-            AUTO_FD int made = tree_make_dirs(root, path_below(step->source, view->config), 0700);
+            drop_fd(&(int){ tree_make_dirs(root, path_below(step->source, view->config), 0700) });
         }
     }
     hide(view, count, view->state);

@@ -47,7 +47,8 @@ static int create(int home_fd, const char *name, const struct buf *text, struct 
     if (!text->len || home_fd < 0)
         return 0;
     AUTO_FREE char *parent = path_parent(name);
-    AUTO_FD int made = *parent ? tree_make_dirs(home_fd, parent, 0700) : -1;
+    if (*parent)
+        drop_fd(&(int){ tree_make_dirs(home_fd, parent, 0700) });
     AUTO_FD int fd = tree_open(home_fd, name, O_WRONLY | O_CREAT | O_EXCL, 0644);
     int result = fd < 0 ? fd : io_write_all(fd, text->data, text->len);
     if (result < 0 && result != -EEXIST && result != -ELOOP && result != -ENOTDIR)

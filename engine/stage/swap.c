@@ -386,11 +386,9 @@ static int unswap_dir(const struct places *places, const struct op *op)
         return result;
     if (!op->before.mode)
         result = S_ISDIR(host.mode) ? owner_unlink(node.dir, node.name, AT_REMOVEDIR) : 0;
-    else if (!host.mode && !op->after.mode &&
-             (result = owner_mkdir(node.dir, node.name, 0700)) == 0)
-        result = node_set_dir_mode(node, op->before.mode);
-    else if (op->after.mode && S_ISDIR(host.mode) &&
-             mode_bits(host.mode) == mode_bits(op->after.mode))
+    else if (op->after.mode
+                 ? S_ISDIR(host.mode) && mode_bits(host.mode) == mode_bits(op->after.mode)
+                 : !host.mode && (result = owner_mkdir(node.dir, node.name, 0700)) == 0)
         result = node_set_dir_mode(node, op->before.mode);
     return is_fatal(result) ? result : 0;
 }

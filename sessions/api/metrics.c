@@ -99,7 +99,8 @@ int metrics_read(struct session *session, unsigned parts, struct metrics *metric
     bool follows = now.live && metrics->live && now.sampled_ms > metrics->sampled_ms;
     uint64_t span_ms = follows ? (uint64_t)(now.sampled_ms - metrics->sampled_ms) : now.elapsed_ms;
     uint64_t spent_ms = now.cpu_ms - (follows ? MIN(metrics->cpu_ms, now.cpu_ms) : 0);
-    now.cpu_percent = (double)(spent_ms * 1000 / MAX(span_ms, 1)) / 10;
+    uint64_t permille = spent_ms * 1000 / MAX(span_ms, 1);
+    now.cpu_percent = (double)permille / 10;
     metrics_clear(metrics);
     *metrics = now;
     return 0;

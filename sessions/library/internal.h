@@ -18,10 +18,15 @@ static inline void drop_lock(pthread_mutex_t **lock)
 {
     pthread_mutex_unlock(*lock);
 }
+
+static inline pthread_mutex_t *take_lock(pthread_mutex_t *lock)
+{
+    pthread_mutex_lock(lock);
+    return lock;
+}
+#define AUTO_UNLOCK __attribute__((cleanup(drop_lock), unused))
 /* Holds the mutex to the end of the block. */
-#define HOLD(mutex)                                                                                \
-    __attribute__((cleanup(drop_lock), unused)) pthread_mutex_t *held_ =                           \
-        (pthread_mutex_lock(mutex), (mutex))
+#define HOLD(mutex) AUTO_UNLOCK pthread_mutex_t *held_ = take_lock(mutex)
 
 /* A copy of a policy's options. */
 struct options {

@@ -15,7 +15,7 @@ struct pager {
 void pager_init(struct pager *pager, bool wanted);
 
 /* Takes a `struct pager`. Gives -EPIPE once the reader has left. */
-int pager_write(void *pager, const char *text, size_t len);
+int pager_write(void *data, const char *text, size_t len);
 
 /* Waits until the user leaves the pager. */
 void pager_finish(struct pager *pager);

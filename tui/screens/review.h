@@ -13,7 +13,7 @@ struct view;
 struct view *review_view_new(struct host *host, const struct session *session);
 
 /* Moves to the row of `path`, as `changes` spells it, now or once it is listed. */
-void review_view_select(struct view *view, const char *path);
+void review_view_select(struct view *base, const char *path);
 
 /* The same view, read-only, of a commit or of two checkpoints. Takes `set`. */
 struct view *review_view_of_set(struct host *host, const char *title, struct diff_set *set);

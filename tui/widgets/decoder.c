@@ -190,7 +190,7 @@ static size_t parse(const char *text, size_t length, struct input *input)
 {
     if (text[0] != ESC)
         return parse_character(text, length, &input->key);
-    if (length == 1 || (length == 2 && memchr("O]\033", text[1], 3)))
+    if (length == 1 || (length == 2 && text[1] && strchr("O]\033", text[1])))
         return 0;
     if (text[1] == '[')
         return parse_csi(text, length, input);

@@ -29,7 +29,7 @@ struct host_settings {
 void host_settings_clear(struct host_settings *settings);
 
 /* Takes the settings, even on failure. The terminal is untouched until host_run. */
-int host_new(struct host **host, struct host_settings *settings, struct error *err);
+int host_new(struct host **out, struct host_settings *settings, struct error *err);
 
 struct loop *host_loop(struct host *host);
 const struct keymap *host_keymap(const struct host *host);

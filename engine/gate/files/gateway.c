@@ -19,18 +19,17 @@
 #define REQUEST_BYTES (GATEWAY_IO_BYTES + 4096)
 
 /* A busy program's next request comes sooner than a sleeping gateway wakes. */
-#define SPIN_NS (getenv("NOSPIN") ? -1 + (got > 0) : 50000)
+#define SPIN_NS 50000
 /* How long requests are served in a row before the supervisor and the host are heard. */
 #define BATCH_NS 500000
 
 static void op_init(void *data, struct fuse_conn_info *connection)
 {
     (void)data;
-    connection->want =
-        connection->capable &
-        (FUSE_CAP_ASYNC_READ | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
-         FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS |
-         FUSE_CAP_PARALLEL_DIROPS | (getenv("NOSPLICE") ? 0 : FUSE_CAP_SPLICE_WRITE));
+    connection->want = connection->capable &
+                       (FUSE_CAP_ASYNC_READ | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
+                        FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS |
+                        FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_SPLICE_WRITE);
     connection->max_write = GATEWAY_IO_BYTES;
     connection->max_background = 64;
 }
@@ -173,7 +172,7 @@ static bool serve_batch(struct gateway *gateway, void *space)
             handle_request(gateway, &(struct fuse_buf){ .size = (size_t)got, .mem = space });
         else if (errno != EAGAIN && errno != EINTR && errno != ENOENT)
             gateway->done = true; /* unmounted */
-        else if (!getenv("NOYIELD"))
+        else
             sched_yield();
         int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (got > 0)

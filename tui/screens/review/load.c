@@ -104,8 +104,8 @@ static void list_run(struct work *work, void *data)
 static void stop_notices(struct review_view *view)
 {
     if (view->notices.loop) {
-        AUTO_FD int fd = view->notices.fd;
         watch_stop(&view->notices);
+        close(view->notices.fd);
     }
 }
 

@@ -30,7 +30,7 @@ struct page {
 };
 
 /* A failure becomes a note. `work` is asked whether to give up. */
-struct page *page_of_entry(struct snapshot *snapshot, size_t entry, enum comparison comparison,
+struct page *page_of_entry(struct snapshot *snapshot, size_t index, enum comparison comparison,
                            const struct work *work);
 struct page *page_of_extra(struct snapshot *snapshot, const struct extra *extra);
 

@@ -209,7 +209,7 @@ char *diff_pane_stale_note(const struct review_view *view); /* NULL if fresh; th
 struct layout *diff_pane_layout(const struct review_view *view);
 void diff_pane_show(struct review_view *view, struct page *page); /* takes it */
 void diff_pane_arrange(struct review_view *view); /* after a change of size or of an option */
-struct place diff_pane_place(const struct review_view *view, size_t row);
+struct place diff_pane_place(const struct review_view *view, size_t index);
 void diff_pane_go(struct review_view *view, struct place place);
 struct row_span
 diff_pane_chosen_rows(const struct review_view *view); /* those marked, or the hunk */
