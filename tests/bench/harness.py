@@ -40,7 +40,8 @@ def command(argv: Sequence[object], env: dict[str, str], cwd: Path) -> Callable[
     words = [str(word) for word in argv]
     null = subprocess.DEVNULL
     return lambda: time_ms(
-        lambda: subprocess.run(words, env=env, cwd=cwd, stdin=null, stdout=null, check=True))
+        lambda: subprocess.run(words, env=env, cwd=cwd, stdin=null, stdout=null, check=True)
+    )
 
 
 def medians(*samples: Callable[[], float], runs: int = 7, rest_s: float = 0) -> list[float]:
@@ -48,6 +49,7 @@ def medians(*samples: Callable[[], float], runs: int = 7, rest_s: float = 0) -> 
 
     The rest before each lets the kernel finish tearing down the sandbox of the one before.
     """
+
     def rested(sample: Callable[[], float]) -> float:
         if rest_s:
             time.sleep(rest_s)

@@ -37,17 +37,26 @@ def in_bindfs(rig, root, script):
     mount = rig.base / "bindfs"
     mount.mkdir(exist_ok=True)
     root, mount = shlex.quote(str(root)), shlex.quote(str(mount))
-    done = rig.host("unshare", "-Urm", "sh", "-ec", f"""
+    done = rig.host(
+        "unshare",
+        "-Urm",
+        "sh",
+        "-ec",
+        f"""
         bindfs --no-allow-other {root} {mount}; trap 'cd /; umount {mount}' EXIT; cd {mount}
-        {script}""", cwd="/")
+        {script}""",
+        cwd="/",
+    )
     return [int(line) / 1e6 for line in done.stdout.split()]
 
 
 def compare(ours, theirs, runs=3):
     """Each side gives a list of times a round. Returns (ours, theirs) for each place in it."""
     rounds = [(ours(), theirs()) for _ in range(runs)]
-    return [tuple(sorted(r[side][place] for r in rounds)[runs // 2] for side in (0, 1))
-            for place in range(len(rounds[0][0]))]
+    return [
+        tuple(sorted(r[side][place] for r in rounds)[runs // 2] for side in (0, 1))
+        for place in range(len(rounds[0][0]))
+    ]
 
 
 def bench_ask_reads(rig):
@@ -55,8 +64,9 @@ def bench_ask_reads(rig):
     for name, work in READS.items():
         rig.host("sh", "-ec", work, cwd=LINUX)
         script = timed(work, 3)
-        cold, _, warm = compare(lambda: in_holdfast(rig, LINUX, script),
-                                lambda: in_bindfs(rig, LINUX, script))
+        cold, _, warm = compare(
+            lambda: in_holdfast(rig, LINUX, script), lambda: in_bindfs(rig, LINUX, script)
+        )
         yield Row(f"Approval root: {name}, cold", cold[0], "bindfs", cold[1], target="2x")
         yield Row(f"Approval root: {name}, warm", warm[0], "bindfs", warm[1], target="4x")
 
@@ -65,23 +75,36 @@ def bench_ask_writes(rig):
     source = LINUX / "include"
     script = timed(COPY.format(source=source), 1)
     flags = ("--ro", str(source), "--allow-path", "copy")
-    [(ours, theirs)] = compare(lambda: in_holdfast(rig, rig.project, script, *flags),
-                               lambda: in_bindfs(rig, rig.project, script))
-    yield Row("Approval root: copy and remove include/, granted", ours, "bindfs", theirs,
-              target="1x")
+    [(ours, theirs)] = compare(
+        lambda: in_holdfast(rig, rig.project, script, *flags),
+        lambda: in_bindfs(rig, rig.project, script),
+    )
+    yield Row(
+        "Approval root: copy and remove include/, granted", ours, "bindfs", theirs, target="1x"
+    )
 
 
 def bench_ask_prompt(rig):
     """From just before the call until the workbench has written the prompt to its terminal."""
-    rig.write("asker.py", """import os, sys, time
+    rig.write(
+        "asker.py",
+        """import os, sys, time
 for name in sys.stdin:
     print(time.monotonic(), flush=True)
-    os.mkdir(name.strip())""")
+    os.mkdir(name.strip())""",
+    )
     session = Asking(rig)
     asker = session.start("exec python3 asker.py")
     master, terminal = os.openpty()
-    screen = rig.start("attach", session.id, stdin=terminal, stdout=terminal, stderr=terminal,
-                       env={"COLUMNS": "120", "LINES": "40"}, start_new_session=True)
+    screen = rig.start(
+        "attach",
+        session.id,
+        stdin=terminal,
+        stdout=terminal,
+        stderr=terminal,
+        env={"COLUMNS": "120", "LINES": "40"},
+        start_new_session=True,
+    )
 
     def drain(quiet_s):
         while select.select([master], [], [], quiet_s)[0]:
@@ -103,8 +126,11 @@ for name in sys.stdin:
             stack.callback(os.close, fd)
         stack.callback(screen.kill)
         wait_for(lambda: select.select([master], [], [], 0)[0], "the workbench")
-        yield Row("From a held call to its prompt on screen", medians(sample, runs=9)[0],
-                  target="under 20 ms")
+        yield Row(
+            "From a held call to its prompt on screen",
+            medians(sample, runs=9)[0],
+            target="under 20 ms",
+        )
 
 
 def bench_ask_walk(rig):
@@ -114,11 +140,24 @@ def bench_ask_walk(rig):
         for name in range(1, 1000):
             os.link(first, f"{first.parent}/{name}")
     session = Asking(rig)
-    found = subprocess.run([HOLDFAST, "resume", session.id, "--", "sh", "-c", "find . | wc -l"],
-                           env=rig.env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    found = subprocess.run(
+        [HOLDFAST, "resume", session.id, "--", "sh", "-c", "find . | wc -l"],
+        env=rig.env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )
     assert int(found.stdout) == 1001001
     pid = gateway_pid(rig)
-    yield Row("File gateway's memory after a walk of a million files", pss_kb(pid) / 1024,
-              unit="MB", target="bounded")
-    yield Row("File gateway's descriptors after that walk",
-              len(list(Path(f"/proc/{pid}/fd").iterdir())), unit="", target="bounded")
+    yield Row(
+        "File gateway's memory after a walk of a million files",
+        pss_kb(pid) / 1024,
+        unit="MB",
+        target="bounded",
+    )
+    yield Row(
+        "File gateway's descriptors after that walk",
+        len(list(Path(f"/proc/{pid}/fd").iterdir())),
+        unit="",
+        target="bounded",
+    )

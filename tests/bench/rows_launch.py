@@ -38,11 +38,19 @@ def bench_launch(rig):
     rig.write("a.c")
     rig.git_init()
     for work, project, flags, target in (
-            ("a small project", rig.project, (), "2x"), ("78,000 files", LINUX, (), "2x"),
-            ("Claude Code's profile", rig.project, ("--profile", "claude"), "1x")):
-        times = medians(command([HOLDFAST, "run", *flags, "--", "true"], rig.env, project),
-                        command(bubblewrap(rig, project, *flags), rig.env, project), runs=200, rest_s=0.02)
-        yield Row(f"Launch to exit of `true`, {work}", times[0], "bubblewrap", times[1], target=target)
+        ("a small project", rig.project, (), "2x"),
+        ("78,000 files", LINUX, (), "2x"),
+        ("Claude Code's profile", rig.project, ("--profile", "claude"), "1x"),
+    ):
+        times = medians(
+            command([HOLDFAST, "run", *flags, "--", "true"], rig.env, project),
+            command(bubblewrap(rig, project, *flags), rig.env, project),
+            runs=200,
+            rest_s=0.02,
+        )
+        yield Row(
+            f"Launch to exit of `true`, {work}", times[0], "bubblewrap", times[1], target=target
+        )
 
 
 def inside_and_out(rig, work, script, project, target, *flags, runs=5):
@@ -50,16 +58,25 @@ def inside_and_out(rig, work, script, project, target, *flags, runs=5):
     native = rig.base / "native"
     if project != LINUX:
         shutil.copytree(project, native, symlinks=True)
-    times = medians(command([HOLDFAST, "resume", "s", "--", "sh", "-ec", script], rig.env, project),
-                    command(["sh", "-ec", script], rig.env, LINUX if project == LINUX else native), runs=runs)
+    times = medians(
+        command([HOLDFAST, "resume", "s", "--", "sh", "-ec", script], rig.env, project),
+        command(["sh", "-ec", script], rig.env, LINUX if project == LINUX else native),
+        runs=runs,
+    )
     return Row(work, times[0], "native", times[1], target=target)
 
 
 def bench_build(rig):
-    rig.host("sh", "-ec", f"git -C {LINUX} archive HEAD tools/lib tools/build tools/include tools/scripts "
-             "tools/arch scripts/kconfig scripts/dtc | tar x")
-    script = ("cd scripts; for n in 1 2; do ls kconfig/[cemsu]*.c dtc/*.c dtc/libfdt/*.c | grep -v "
-              "'conf.c\\|yaml\\|fdt[gp]' | xargs -P2 -I@ cc -O2 -w -Idtc/libfdt -c @ -o @.o; done")
+    rig.host(
+        "sh",
+        "-ec",
+        f"git -C {LINUX} archive HEAD tools/lib tools/build tools/include tools/scripts "
+        "tools/arch scripts/kconfig scripts/dtc | tar x",
+    )
+    script = (
+        "cd scripts; for n in 1 2; do ls kconfig/[cemsu]*.c dtc/*.c dtc/libfdt/*.c | grep -v "
+        "'conf.c\\|yaml\\|fdt[gp]' | xargs -P2 -I@ cc -O2 -w -Idtc/libfdt -c @ -o @.o; done"
+    )
     yield inside_and_out(rig, "A C build, with every command logged", script, rig.project, "0.97x")
 
 
@@ -71,11 +88,23 @@ def bench_npm(rig):
     for package in range(30):
         for n in range(100):
             rig.write(f"packs/p{package}/lib/f{n}.js", f"exports.n = {n};\n" * 50)
-        rig.write(f"packs/p{package}/package.json", json.dumps({"name": f"p{package}", "version": "1.0.0"}))
+        rig.write(
+            f"packs/p{package}/package.json",
+            json.dumps({"name": f"p{package}", "version": "1.0.0"}),
+        )
     rig.write("package.json", "{}")
-    rig.host("sh", "-ec", "npm pack ./packs/*; rm -r packs; npm install --offline *.tgz; rm -r node_modules")
-    yield inside_and_out(rig, "Offline `npm install`, 3,000 files", "npm ci --offline --no-audit",
-                         rig.project, "0.95x")
+    rig.host(
+        "sh",
+        "-ec",
+        "npm pack ./packs/*; rm -r packs; npm install --offline *.tgz; rm -r node_modules",
+    )
+    yield inside_and_out(
+        rig,
+        "Offline `npm install`, 3,000 files",
+        "npm ci --offline --no-audit",
+        rig.project,
+        "0.95x",
+    )
 
 
 def family_pss_kb(pid):
@@ -85,16 +114,28 @@ def family_pss_kb(pid):
 
 def bench_memory(rig):
     session = rig.detach(cwd=LINUX)
-    wait_for(lambda: any(path.stat().st_size > 9 << 20 for path in rig.state.glob("sessions/*/stage/survey-0")))
+    wait_for(
+        lambda: any(
+            path.stat().st_size > 9 << 20 for path in rig.state.glob("sessions/*/stage/survey-0")
+        )
+    )
     rig.inside(session, "sleep 1")
-    yield Row("One session's own processes, on 78,000 files",
-              family_pss_kb(supervisor_of(rig, session)) / 1024, unit="MB", target="under 4 MB")
+    yield Row(
+        "One session's own processes, on 78,000 files",
+        family_pss_kb(supervisor_of(rig, session)) / 1024,
+        unit="MB",
+        target="under 4 MB",
+    )
 
 
 def bench_many(rig):
     sessions = [rig.detach(command=("sleep", "900")) for _ in range(SESSIONS)]
     sample = [family_pss_kb(supervisor_of(rig, session)) for session in sessions[::50]]
-    yield Row(f"Each of {SESSIONS:,} live sessions", sum(sample) / len(sample) / 1024, unit="MB",
-              target="under 2 MB")
+    yield Row(
+        f"Each of {SESSIONS:,} live sessions",
+        sum(sample) / len(sample) / 1024,
+        unit="MB",
+        target="under 2 MB",
+    )
     yield Row("`list` of them", medians(command([HOLDFAST, "list"], rig.env, rig.project))[0])
     rig("stop")

@@ -44,21 +44,39 @@ def talk(link):
 def bench_tunnels(rig):
     rig.write("client.py", CLIENT)
     port = free_port()
-    config = rig.write(rig.base / "tiny.conf", f"Port {port}\nListen 127.0.0.1\nLogLevel Critical\n")
-    rig.children.append(subprocess.Popen(["tinyproxy", "-d", "-c", config], stdout=subprocess.DEVNULL))
+    config = rig.write(
+        rig.base / "tiny.conf", f"Port {port}\nListen 127.0.0.1\nLogLevel Critical\n"
+    )
+    rig.children.append(
+        subprocess.Popen(["tinyproxy", "-d", "-c", config], stdout=subprocess.DEVNULL)
+    )
     with tcp_server(talk) as server:
         session = rig.detach("--allow-host", f"127.0.0.1:{server.port}")
         wait_for(lambda: str(port) in rig.host("ss", "-ltn").stdout)
 
         def inside(mode):
-            return lambda: float(rig.inside(session, f"python3 client.py {mode} {server.port} ''").stdout)
+            return lambda: float(
+                rig.inside(session, f"python3 client.py {mode} {server.port} ''").stdout
+            )
 
         def outside(mode, through):
-            return lambda: float(rig.host("python3", "client.py", mode, str(server.port), f"127.0.0.1:{through}").stdout)
+            return lambda: float(
+                rig.host(
+                    "python3", "client.py", mode, str(server.port), f"127.0.0.1:{through}"
+                ).stdout
+            )
 
         times = medians(inside("bulk"), outside("bulk", port), runs=5)
         yield Row("1 GB through a tunnel", times[0], "tinyproxy", times[1], target="2x")
         times = medians(inside("each"), outside("each", port), outside("each", server.port), runs=3)
-        yield Row("Time added to a connection", (times[0] - times[2]) / 1000, "tinyproxy",
-                  (times[1] - times[2]) / 1000, target="under 1 ms")
-        yield Row("Opening and holding 1,000 tunnels", statistics.median(inside("hold")() for _ in range(3)))
+        yield Row(
+            "Time added to a connection",
+            (times[0] - times[2]) / 1000,
+            "tinyproxy",
+            (times[1] - times[2]) / 1000,
+            target="under 1 ms",
+        )
+        yield Row(
+            "Opening and holding 1,000 tunnels",
+            statistics.median(inside("hold")() for _ in range(3)),
+        )

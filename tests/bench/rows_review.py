@@ -29,16 +29,21 @@ def bench_thousand_files(rig):
     rig.sh(EDIT, "--name", "s", cwd=LINUX)
 
     def diffs(work):
-        times = medians(command([HOLDFAST, "diff", "s"], rig.env, LINUX),
-                        command(["git", "diff"], rig.env, peer))
+        times = medians(
+            command([HOLDFAST, "diff", "s"], rig.env, LINUX),
+            command(["git", "diff"], rig.env, peer),
+        )
         return Row(work, times[0], "git diff", times[1], target="4x")
 
     yield diffs("`diff`, 1,000 of 78,000 files")
     # Ours is timed until the first file's diff is drawn, and tig until it has just the list.
-    times = medians(lambda: first_frame(rig, b"EDITED", HOLDFAST, "review", "s"),
-                    lambda: first_frame(rig, b".c", "tig", "-C", peer, "status"))
-    yield Row("First frame of review, 1,000 of 78,000 files", times[0], "tig", times[1],
-              target="10x")
+    times = medians(
+        lambda: first_frame(rig, b"EDITED", HOLDFAST, "review", "s"),
+        lambda: first_frame(rig, b".c", "tig", "-C", peer, "status"),
+    )
+    yield Row(
+        "First frame of review, 1,000 of 78,000 files", times[0], "tig", times[1], target="10x"
+    )
     rig.host("sh", "-ec", EDIT_AGAIN, cwd=peer)
     rig.inside("s", EDIT_AGAIN, cwd=LINUX)
     yield diffs("`diff`, the same with both ends of each file changed")
@@ -52,8 +57,11 @@ def bench_small_diff(rig):
     edit = "sed -i '10s/$/ EDITED/; 150d' a.c"
     rig.host("sh", "-ec", edit, cwd=peer)
     rig.sh(edit)
-    times = medians(command([HOLDFAST, "diff", "last"], rig.env, rig.project),
-                    command(["git", "diff"], rig.env, peer), runs=30)
+    times = medians(
+        command([HOLDFAST, "diff", "last"], rig.env, rig.project),
+        command(["git", "diff"], rig.env, peer),
+        runs=30,
+    )
     yield Row("`diff`, one small file", times[0], "git diff", times[1])
 
 
@@ -75,15 +83,39 @@ def slowest_key(rig, ready, keys):
 def bench_many_files(rig):
     rig.sh("for d in $(seq 1000); do mkdir d$d; (cd d$d; seq 100 | split -l1 - file-); done")
     keys = [b"j", b"\x04", b"G", b"h", b"g", b"o", b"o", b"f", b"9", b"9", b"\x03", b"g", b"j"]
-    yield Row("Slowest key in review, 100,000 files", slowest_key(rig, b"100000 files", keys),
-              target="under 16 ms")
+    yield Row(
+        "Slowest key in review, 100,000 files",
+        slowest_key(rig, b"100000 files", keys),
+        target="under 16 ms",
+    )
 
 
 def bench_huge_diff(rig):
-    rig.write("f.c", "".join(f"    total += price({n}, 'the quick brown fox');\n"
-                             for n in range(1_000_000)))
+    rig.write(
+        "f.c",
+        "".join(f"    total += price({n}, 'the quick brown fox');\n" for n in range(1_000_000)),
+    )
     rig.sh("sed -i '1~8s/fox/dog/' f.c")  # 125,000 hunks, and 55 MB as a patch
-    keys = [b"\r", b"j", b"]", b"\x04", b"G", b"s", b"[", b"s", b"+", b"-", b"x", b"x", b"w", b"w",
-            b"v", b"g", b"v", b"\t"]
-    yield Row("Slowest key in review, a 50 MB diff", slowest_key(rig, b"dog", keys),
-              target="under 16 ms")
+    keys = [
+        b"\r",
+        b"j",
+        b"]",
+        b"\x04",
+        b"G",
+        b"s",
+        b"[",
+        b"s",
+        b"+",
+        b"-",
+        b"x",
+        b"x",
+        b"w",
+        b"w",
+        b"v",
+        b"g",
+        b"v",
+        b"\t",
+    ]
+    yield Row(
+        "Slowest key in review, a 50 MB diff", slowest_key(rig, b"dog", keys), target="under 16 ms"
+    )

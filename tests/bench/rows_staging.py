@@ -20,8 +20,11 @@ def bench_thousand(rig):
     rig.sh(EDIT, "--name", "s", cwd=project)
     patch = rig.write(rig.base / "patch", rig("diff", "s").stdout)
     rig.git("apply", patch, cwd=peer)
-    times = medians(command([HOLDFAST, "changes", "s"], rig.env, project),
-                    command(["git", "status"], rig.env, peer), runs=15)
+    times = medians(
+        command([HOLDFAST, "changes", "s"], rig.env, project),
+        command(["git", "status"], rig.env, peer),
+        runs=15,
+    )
     yield Row("`changes`, 1,000 of 78,000 files", times[0], "git status", times[1], target="20x")
     rig.git("apply", "-R", patch, cwd=peer)
 
@@ -35,9 +38,11 @@ def bench_thousand(rig):
         return once
 
     revert = ["git", "apply", "-R", patch]
-    times = medians(sample([HOLDFAST, "apply", "s", "--all"], [HOLDFAST, "undo", "s"], project),
-                    sample(["git", "apply", patch], revert, peer),
-                    sample(["sh", "-c", f"git apply {patch}; sync -f ."], revert, peer))
+    times = medians(
+        sample([HOLDFAST, "apply", "s", "--all"], [HOLDFAST, "undo", "s"], project),
+        sample(["git", "apply", patch], revert, peer),
+        sample(["sh", "-c", f"git apply {patch}; sync -f ."], revert, peer),
+    )
     yield Row("`apply` of them, flushed and undoable", times[0], "git apply", times[1], target="2x")
     yield Row("The same, with the peer flushed too", times[0], "git apply, sync", times[2])
 
@@ -66,7 +71,7 @@ def bench_new_files(rig):
 
 def bench_checkpoint(rig):
     rig.sh("", "--name", "s", cwd=LINUX)
-    upper, = rig.state.glob("sessions/*/layers/0/upper")
+    (upper,) = rig.state.glob("sessions/*/layers/0/upper")
     labels = itertools.count()
 
     def sample():
@@ -75,7 +80,9 @@ def bench_checkpoint(rig):
             (upper / f"file{n}").write_text(f"{label} {n}\n" * 500)
         return command([HOLDFAST, "checkpoint", "s", label], rig.env, LINUX)()
 
-    yield Row("A checkpoint of 100 changed files", medians(sample, runs=15)[0], target="under 10 ms")
+    yield Row(
+        "A checkpoint of 100 changed files", medians(sample, runs=15)[0], target="under 10 ms"
+    )
     for _ in range(1000):
         sample()
     yield Row("The same after 1,000 checkpoints", medians(sample, runs=15)[0], target="under 10 ms")

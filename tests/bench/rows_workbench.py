@@ -25,8 +25,13 @@ class Screen:
         self.fd, inner = os.openpty()
         fcntl.ioctl(inner, termios.TIOCSWINSZ, SIZE)
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", *map(str, argv)], stdin=inner, stdout=inner, stderr=inner,
-            cwd=rig.project, env={**rig.env, "COLORTERM": "truecolor"})
+            ["setsid", "--ctty", *map(str, argv)],
+            stdin=inner,
+            stdout=inner,
+            stderr=inner,
+            cwd=rig.project,
+            env={**rig.env, "COLORTERM": "truecolor"},
+        )
         os.close(inner)
 
     def __enter__(self):
@@ -52,8 +57,10 @@ def both(rig, script):
     """The script in each; the tmux server ends with its client."""
     config = rig.write(rig.base / "tmux.conf", "set -s exit-unattached on\n")
     command = ("sh", "-c", f"echo READY; {script}")
-    screens = (Screen(rig, HOLDFAST, "run", "--", *command),
-               Screen(rig, "tmux", "-u", "-S", rig.base / "tmux", "-f", config, "new", *command))
+    screens = (
+        Screen(rig, HOLDFAST, "run", "--", *command),
+        Screen(rig, "tmux", "-u", "-S", rig.base / "tmux", "-f", config, "new", *command),
+    )
     for screen in screens:
         screen.until(b"READY")
         screen.settle(0.5)
@@ -61,8 +68,11 @@ def both(rig, script):
 
 
 def wake_ups(pid):
-    lines = [line for task in Path(f"/proc/{pid}/task").iterdir()
-             for line in (task / "status").read_text().splitlines()]
+    lines = [
+        line
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for line in (task / "status").read_text().splitlines()
+    ]
     return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
 
 
@@ -79,8 +89,12 @@ def bench_echo(rig):
         ours.settle(3)
         before = wake_ups(ours.process.pid)
         time.sleep(5)
-        yield Row("Wake-ups of an idle workbench in 5 s", wake_ups(ours.process.pid) - before,
-                  unit="", target="none")
+        yield Row(
+            "Wake-ups of an idle workbench in 5 s",
+            wake_ups(ours.process.pid) - before,
+            unit="",
+            target="none",
+        )
 
 
 def bench_output(rig):
@@ -104,8 +118,12 @@ def bench_output(rig):
         before = pss_kb(ours.process.pid)
         for _ in range(10):
             timed(ours)
-        yield Row("Growth of the workbench over 170 MB more", pss_kb(ours.process.pid) - before,
-                  unit="kB", target="flat")
+        yield Row(
+            "Growth of the workbench over 170 MB more",
+            pss_kb(ours.process.pid) - before,
+            unit="kB",
+            target="flat",
+        )
 
 
 def bench_prompt(rig):
@@ -117,8 +135,11 @@ def bench_prompt(rig):
             screen.settle()
             times.append(time_ms(lambda: screen.until(b"Approval", after=b"f%d\r" % number)))
             os.write(screen.fd, b"\x1cy")
-        yield Row("From the key that causes a held call to its prompt", statistics.median(times),
-                  target="under 20 ms")
+        yield Row(
+            "From the key that causes a held call to its prompt",
+            statistics.median(times),
+            target="under 20 ms",
+        )
 
 
 def bench_many_sessions(rig):
@@ -127,8 +148,10 @@ def bench_many_sessions(rig):
     start = time.perf_counter()
     with Screen(rig, HOLDFAST) as screen:
         screen.until(b"Sessions")
-        yield Row(f"First frame of the workbench, {MANY_SESSIONS:,} live sessions",
-                  (time.perf_counter() - start) * 1000)
+        yield Row(
+            f"First frame of the workbench, {MANY_SESSIONS:,} live sessions",
+            (time.perf_counter() - start) * 1000,
+        )
         descriptors = f"/proc/{screen.process.pid}/fd"
         wait_for(lambda: screen.settle() or len(os.listdir(descriptors)) > 2 * MANY_SESSIONS)
         times = []

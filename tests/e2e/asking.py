@@ -10,7 +10,8 @@ import pytest
 from rig import wait_for
 
 needs_fuse = pytest.mark.skipif(
-    not os.access("/dev/fuse", os.R_OK | os.W_OK), reason="/dev/fuse cannot be opened")
+    not os.access("/dev/fuse", os.R_OK | os.W_OK), reason="/dev/fuse cannot be opened"
+)
 
 
 def refused(*steps):

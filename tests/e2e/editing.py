@@ -12,21 +12,23 @@ def random_edit(dice, roots=("",)):
     path, other = (dice.choice(roots) + random_path(dice) for _ in range(2))
     text = f"{dice.randrange(10 ** dice.randint(1, 5))}"
     plain = f"[ ! -L {path} ] &&"
-    return dice.choice((
-        f"{plain} echo {text} >{path}",
-        f"{plain} echo {text} >{path}",
-        f"{plain} echo {text} >>{path}",
-        f"mkdir -p {path}",
-        f"mkdir -p $(dirname {path}) && {plain} echo {text} >{path}",
-        f"rm -f {path}",
-        f"rm -rf {path}",
-        f"rm -rf {path} && mkdir {path}",
-        f"rm -rf {path} && echo {text} >{path}",
-        f"rm -rf {path} && ln -s nowhere{text} {path}",
-        f"mv -T {path} {other}",
-        f"{plain} touch {path}",
-        f"{plain} chmod {dice.choice(('700', '755', '750'))} {path}",
-    ))
+    return dice.choice(
+        (
+            f"{plain} echo {text} >{path}",
+            f"{plain} echo {text} >{path}",
+            f"{plain} echo {text} >>{path}",
+            f"mkdir -p {path}",
+            f"mkdir -p $(dirname {path}) && {plain} echo {text} >{path}",
+            f"rm -f {path}",
+            f"rm -rf {path}",
+            f"rm -rf {path} && mkdir {path}",
+            f"rm -rf {path} && echo {text} >{path}",
+            f"rm -rf {path} && ln -s nowhere{text} {path}",
+            f"mv -T {path} {other}",
+            f"{plain} touch {path}",
+            f"{plain} chmod {dice.choice(('700', '755', '750'))} {path}",
+        )
+    )
 
 
 def random_script(seed, count, **options):
@@ -48,5 +50,7 @@ def seen_on_host(hf, root=None):
     return hf.host("sh", "-c", LISTING, cwd=root).stdout
 
 
-LISTING = ("find . -mindepth 1 -name .git -prune -o -printf '%p %y %m %l\\n' | sort;"
-           "find . -name .git -prune -o -type f -exec cksum {} + | sort")
+LISTING = (
+    "find . -mindepth 1 -name .git -prune -o -printf '%p %y %m %l\\n' | sort;"
+    "find . -name .git -prune -o -type f -exec cksum {} + | sort"
+)

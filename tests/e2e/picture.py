@@ -12,10 +12,14 @@ from PIL import Image, ImageDraw, ImageFont
 from tmux_rig import parse_cells
 
 WIDTH, HEIGHT, MARGIN = 9, 18, 8
-BASIC = ("1d1f21 e06c75 7fbf6a d8b45a 4f8fe0 c678dd 56b6c2 c5c8c6 "
-         "6b7280 ff7b86 98e07f f0d070 7ab8ff de9bf5 70d5e0 ffffff").split()
-BASIC_ON_LIGHT = ("000000 c01c28 1b7534 9a6a00 1560c4 8437c4 0b727c d0cfcc "
-                  "5e5c64 f03b44 26a244 c08a00 2a7bde c061cb 1aa5b8 ffffff").split()
+BASIC = (
+    "1d1f21 e06c75 7fbf6a d8b45a 4f8fe0 c678dd 56b6c2 c5c8c6 "
+    "6b7280 ff7b86 98e07f f0d070 7ab8ff de9bf5 70d5e0 ffffff"
+).split()
+BASIC_ON_LIGHT = (
+    "000000 c01c28 1b7534 9a6a00 1560c4 8437c4 0b727c d0cfcc "
+    "5e5c64 f03b44 26a244 c08a00 2a7bde c061cb 1aa5b8 ffffff"
+).split()
 
 
 def rgb(color, default, light):
@@ -31,9 +35,15 @@ def rgb(color, default, light):
 
 def draw(rows, light=False):
     ink, paper = ((36, 41, 47), (255, 255, 255)) if light else ((216, 220, 228), (20, 23, 30))
-    fonts = {(bold, italic): ImageFont.truetype(f"DejaVuSansMono{suffix}.ttf", 15)
-             for bold, italic, suffix in ((0, 0, ""), (1, 0, "-Bold"), (0, 1, "-Oblique"),
-                                          (1, 1, "-BoldOblique"))}
+    fonts = {
+        (bold, italic): ImageFont.truetype(f"DejaVuSansMono{suffix}.ttf", 15)
+        for bold, italic, suffix in (
+            (0, 0, ""),
+            (1, 0, "-Bold"),
+            (0, 1, "-Oblique"),
+            (1, 1, "-BoldOblique"),
+        )
+    }
     size = (len(rows[0]) * WIDTH + 2 * MARGIN, len(rows) * HEIGHT + 2 * MARGIN)
     image = Image.new("RGB", size, paper)
     pen = ImageDraw.Draw(image)

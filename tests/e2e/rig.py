@@ -96,11 +96,20 @@ class Rig:
     def host(self, *argv, check=0, input=None, cwd=None, env=None, text=True):
         """Runs a program on the host. `check` is the status it must give, or None for any."""
         done = subprocess.run(
-            argv, cwd=cwd or self.project, env={**self.env, **(env or {})}, input=input,
-            stdin=subprocess.DEVNULL if input is None else None, capture_output=True,
-            timeout=PATIENCE_S * 4, text=text, errors="surrogateescape" if text else None)
-        assert check in (None, done.returncode), (
-            f"{argv} gave {done.returncode}, not {check}:\n{done.stdout}\n{done.stderr}")
+            argv,
+            cwd=cwd or self.project,
+            env={**self.env, **(env or {})},
+            input=input,
+            stdin=subprocess.DEVNULL if input is None else None,
+            capture_output=True,
+            timeout=PATIENCE_S * 4,
+            text=text,
+            errors="surrogateescape" if text else None,
+        )
+        assert check in (
+            None,
+            done.returncode,
+        ), f"{argv} gave {done.returncode}, not {check}:\n{done.stdout}\n{done.stderr}"
         return done
 
     def __call__(self, *words, **options):
@@ -186,6 +195,8 @@ def supervisor_of(rig, session):
     try:
         with socket.socket(socket.AF_UNIX) as link:
             link.connect(f"/proc/self/fd/{folder}/socket")
-            return struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+            return struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[
+                0
+            ]
     finally:
         os.close(folder)

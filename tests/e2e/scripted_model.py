@@ -226,8 +226,11 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def reply_to(self, request: Json) -> Call | str:
         history = request.get("messages") or request.get("input") or request.get("contents")
-        offered = [item["name"] for item in objects_in(request.get("tools"))
-                   if isinstance(item.get("name"), str)]
+        offered = [
+            item["name"]
+            for item in objects_in(request.get("tools"))
+            if isinstance(item.get("name"), str)
+        ]
         if not offered or TRIGGER not in json.dumps(history):
             return "ok"
         self.results = [json.dumps(item) for item in objects_in(history) if is_tool_result(item)]

@@ -31,9 +31,15 @@ def model(hf, agents):
     hf.write("src/app.py", "def answer():\n    return 1\n")
     hf.git_init()
     app = f"{hf.project}/src/app.py"
-    with ScriptedModel([Write(f"{hf.project}/new.txt", "new\n"), Read(app),
-                        Edit(app, "    return 1", "    return 2"), Shell("git mv old.txt moved.txt"),
-                        Shell("git add -A && git commit -qm Scripted")]) as server:
+    with ScriptedModel(
+        [
+            Write(f"{hf.project}/new.txt", "new\n"),
+            Read(app),
+            Edit(app, "    return 1", "    return 2"),
+            Shell("git mv old.txt moved.txt"),
+            Shell("git add -A && git commit -qm Scripted"),
+        ]
+    ) as server:
         configure(hf, agents, server.url)
         yield server
 
@@ -41,30 +47,59 @@ def model(hf, agents):
 def configure(hf, agents, url):
     """As a user who has been through each agent's first start, with made-up keys."""
     key = "made-up-key-0123456789abcdefghij"
-    hf.env.update(PATH=f"{agents}/node_modules/.bin:{hf.env['PATH']}", ANTHROPIC_BASE_URL=url,
-                  GOOGLE_GEMINI_BASE_URL=url, ANTHROPIC_API_KEY=key, OPENAI_API_KEY=key,
-                  GEMINI_API_KEY=key)
+    hf.env.update(
+        PATH=f"{agents}/node_modules/.bin:{hf.env['PATH']}",
+        ANTHROPIC_BASE_URL=url,
+        GOOGLE_GEMINI_BASE_URL=url,
+        ANTHROPIC_API_KEY=key,
+        OPENAI_API_KEY=key,
+        GEMINI_API_KEY=key,
+    )
     files = {
         ".claude/.claude.json": {
-            "hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [key[-20:]]},
-            "projects": {str(hf.project): {"hasTrustDialogAccepted": True}}},
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [key[-20:]]},
+            "projects": {str(hf.project): {"hasTrustDialogAccepted": True}},
+        },
         ".gemini/settings.json": {
-            "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
-            "model": {"name": "gemini-2.5-pro"}, "general": {"enableAutoUpdate": False}},
-        ".config/opencode/opencode.json": {"model": "anthropic/scripted", "provider": {
-            "anthropic": {"models": {"scripted": {}}, "options": {"baseURL": f"{url}/v1"}}}},
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"},
+                "folderTrust": {"enabled": False},
+            },
+            "model": {"name": "gemini-2.5-pro"},
+            "general": {"enableAutoUpdate": False},
+        },
+        ".config/opencode/opencode.json": {
+            "model": "anthropic/scripted",
+            "provider": {
+                "anthropic": {"models": {"scripted": {}}, "options": {"baseURL": f"{url}/v1"}}
+            },
+        },
     }
     for path, content in files.items():
         hf.write(hf.home / path, json.dumps(content))
-    hf.write(hf.home / ".codex/config.toml", f"""model = "scripted"\nmodel_provider = "own"
+    hf.write(
+        hf.home / ".codex/config.toml",
+        f"""model = "scripted"\nmodel_provider = "own"
         [model_providers.own]\nname = "own"\nbase_url = "{url}/v1"\nenv_key = "OPENAI_API_KEY"
-        wire_api = "responses"\n[projects."{hf.project}"]\ntrust_level = "trusted"\n""")
+        wire_api = "responses"\n[projects."{hf.project}"]\ntrust_level = "trusted"\n""",
+    )
 
 
 def run_words(model, agent, *flags):
     seed = ("--seed", ".claude/.claude.json") if agent == "claude" else ()
-    return ("run", "--seed-settings", *seed, "--host-port", str(model.server_port),
-            "--ask-timeout", "1ms", *flags, "--", agent)
+    return (
+        "run",
+        "--seed-settings",
+        *seed,
+        "--host-port",
+        str(model.server_port),
+        "--ask-timeout",
+        "1ms",
+        *flags,
+        "--",
+        agent,
+    )
 
 
 def check_and_apply(hf):
@@ -112,16 +147,24 @@ def test_the_pane_equals_tmux_cell_by_cell(hf, model, agent):
             lines = hf("export", "--cast", "last").stdout.splitlines()[1:]
             output = "".join(text for _, kind, text in map(json.loads, lines) if kind == "o")
             script = hf.write(hf.base / "output", output + "\x1b]2;played\x07")
-            with Terminal(hf, "sh", "-c", f"stty raw -echo; cat {script}; sleep 60", size=PANE) as bare:
+            with Terminal(
+                hf, "sh", "-c", f"stty raw -echo; cat {script}; sleep 60", size=PANE
+            ) as bare:
                 wait_for(lambda: bare.ask("pane_title") == "played")
-                return visible(bare.cells()) == visible(screen.cells()[PANE_TOP:PANE_TOP + PANE[1]])
+                return visible(bare.cells()) == visible(
+                    screen.cells()[PANE_TOP : PANE_TOP + PANE[1]]
+                )
 
         wait_for(agrees, "the two screens to agree")
 
 
 def test_a_key_stays_outside_and_a_login_survives_the_session(hf, model):
-    hf(*run_words(model, "claude", "--keep-key", f"ANTHROPIC_API_KEY,ANTHROPIC_BASE_URL,{model.url}"),
-       *HEADLESS["claude"])
+    hf(
+        *run_words(
+            model, "claude", "--keep-key", f"ANTHROPIC_API_KEY,ANTHROPIC_BASE_URL,{model.url}"
+        ),
+        *HEADLESS["claude"],
+    )
     assert hf.env["ANTHROPIC_API_KEY"] in model.headers_seen[-1]
     hf("rm", "--force", "last")
     assert hf.sh("ls ~/.claude/projects", "--profile", "claude").stdout != ""

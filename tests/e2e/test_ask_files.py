@@ -71,8 +71,9 @@ def test_each_mutation_is_denied_without_effect_or_allowed_in_full(hf, code, op,
     assert outcome(hf.project) == outcome(plain)
 
 
-@pytest.mark.parametrize("seed", [1, 2, *(pytest.param(n, marks=pytest.mark.slow)
-                                          for n in range(3, 23))])
+@pytest.mark.parametrize(
+    "seed", [1, 2, *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 23))]
+)
 def test_random_operations_match_a_plain_directory(hf, seed):
     script = Path(__file__).with_name("random_operations.py").read_text()
     command = (*PYTHON, script, str(seed), "3000")
@@ -101,13 +102,18 @@ def test_git_and_sqlite_work_once_allowed(hf):
     assert hf.git("log", "--format=%s") == "Second\nStart\n"
     assert hf.git("status", "--short") == ""
 
-    writer = ("import sqlite3; db = sqlite3.connect('db', timeout=60)\n"
-              "for i in range(40): db.execute('insert into t values (1)'); db.commit()")
+    writer = (
+        "import sqlite3; db = sqlite3.connect('db', timeout=60)\n"
+        "for i in range(40): db.execute('insert into t values (1)'); db.commit()"
+    )
     query = "import sqlite3, sys; print(*sqlite3.connect('db').execute(sys.argv[1]))"
     hf.write("writer.py", writer)
     hf.write("query.py", query)
-    hf.sh("python3 query.py 'pragma journal_mode=wal'; python3 query.py 'create table t (n)'\n"
-          "python3 writer.py & python3 writer.py; wait $!", *ALLOW_ALL)
+    hf.sh(
+        "python3 query.py 'pragma journal_mode=wal'; python3 query.py 'create table t (n)'\n"
+        "python3 writer.py & python3 writer.py; wait $!",
+        *ALLOW_ALL,
+    )
     check = "select count(*), (select * from pragma_integrity_check) from t"
     assert hf.host(*PYTHON, query, check).stdout == "(80, 'ok')\n"
 
@@ -125,14 +131,17 @@ def test_locks_exclude_the_host_and_a_waiter_goes_on(hf, call):
     assert waiter.wait() == 0
 
 
-@pytest.mark.parametrize("save", [
-    "sed -i s/old/new/ notes",
-    "echo new >notes.tmp; mv notes.tmp notes",
-    "echo new >notes.tmp.4242.17; chmod 600 notes.tmp.4242.17; mv notes.tmp.4242.17 notes",
-    "python3 -c \"import os, tempfile; open('notes').read(); fd, t = tempfile.mkstemp(dir='.');"
-    "os.write(fd, b'new\\n'); os.close(fd); os.replace(t, 'notes')\"",
-    "vim -n -N -u NONE -i NONE -es +%s/old/new/ +wq notes",
-])
+@pytest.mark.parametrize(
+    "save",
+    [
+        "sed -i s/old/new/ notes",
+        "echo new >notes.tmp; mv notes.tmp notes",
+        "echo new >notes.tmp.4242.17; chmod 600 notes.tmp.4242.17; mv notes.tmp.4242.17 notes",
+        "python3 -c \"import os, tempfile; open('notes').read(); fd, t = tempfile.mkstemp(dir='.');"
+        "os.write(fd, b'new\\n'); os.close(fd); os.replace(t, 'notes')\"",
+        "vim -n -N -u NONE -i NONE -es +%s/old/new/ +wq notes",
+    ],
+)
 def test_a_save_through_a_temporary_file_costs_one_answer(hf, save):
     need_program(save.split()[0] if save.startswith("vim") else "sed")
     notes = hf.write("notes", "old\n")
@@ -152,36 +161,43 @@ def test_a_yes_to_one_file_replaces_no_other(hf):
     assert hf.read("victim") == "kept\n"
 
 
-@pytest.mark.parametrize("script", [
-    "echo x >free/../kept/file",
-    "ln -s ../kept/file free/l; echo x >free/l",
-    "ln -s ../kept free/l; echo x >free/l/new",
-    "ln kept/file free/l",
-    "mv kept/file free/l",
-    "mv kept free/l",
-    "echo x >free/f; mv free/f kept/file",
-    "echo x >free/twin",
-    "chmod 777 free/twin",
-])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo x >free/../kept/file",
+        "ln -s ../kept/file free/l; echo x >free/l",
+        "ln -s ../kept free/l; echo x >free/l/new",
+        "ln kept/file free/l",
+        "mv kept/file free/l",
+        "mv kept free/l",
+        "echo x >free/f; mv free/f kept/file",
+        "echo x >free/twin",
+        "chmod 777 free/twin",
+    ],
+)
 def test_a_grant_cannot_be_stretched(hf, script):
     hf.write("free/own")
     os.link(hf.write("kept/file", "kept\n"), hf.project / "free/twin")
     before = snapshot(hf.project / "kept")
-    done = hf.sh(f"echo fine >free/own; {script}", "--mode", "ask", "--allow-path", "./free",
-                 check=None)
+    done = hf.sh(
+        f"echo fine >free/own; {script}", "--mode", "ask", "--allow-path", "./free", check=None
+    )
     assert "Permission denied" in done.stderr and hf.read("free/own") == "fine\n"
     assert snapshot(hf.project / "kept") == before
 
 
-@pytest.mark.parametrize("script", [
-    "echo x >.envrc",
-    "echo x >f; mv f .git/hooks/pre-commit",
-    "git config core.pager x",
-    "mv .git g",
-    "mkdir d; echo x >d/tasks.json; mv d .vscode",
-    "mkdir d; ln -s d .vscode",
-    "ln -s /etc/passwd l",
-])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo x >.envrc",
+        "echo x >f; mv f .git/hooks/pre-commit",
+        "git config core.pager x",
+        "mv .git g",
+        "mkdir d; echo x >d/tasks.json; mv d .vscode",
+        "mkdir d; ln -s d .vscode",
+        "ln -s /etc/passwd l",
+    ],
+)
 def test_flagged_paths_are_asked_for_under_a_broader_grant(hf, script):
     hf.git_init()
     approver = Approver(hf)
@@ -193,8 +209,16 @@ def test_rules_deny_what_amounts_to_the_operation(hf):
     hf.write("src/a.c", "kept\n")
     hf.write("key.pem", "secret\n")
     flags = (*ALLOW_ALL, "--deny-path", "write,unlink:*.c", "--deny-path", "read:*.pem")
-    steps = ("rm src/a.c", "echo x >src/a.c", "echo x >b; mv b src/a.c", "mv src/a.c b",
-             "mv src moved", "cat key.pem", "mv key.pem k", "ln key.pem k")
+    steps = (
+        "rm src/a.c",
+        "echo x >src/a.c",
+        "echo x >b; mv b src/a.c",
+        "mv src/a.c b",
+        "mv src moved",
+        "cat key.pem",
+        "mv key.pem k",
+        "ln key.pem k",
+    )
     hf.sh(refused(*steps) + "chmod 600 src/a.c; cat src/a.c", *flags)
     assert hf.read("src/a.c") == "kept\n" and hf.events(kind="request") == []
     assert [event["by"] for event in hf.events(kind="answer")] == ["rule"] * len(steps)
@@ -208,9 +232,16 @@ def test_rights_never_reach_the_host(hf):
 def test_host_edits_show_up_inside(hf):
     session = Asking(hf)
     look = "find . -printf '%p %y %m %s\\n' | sort; grep -rs . . | sort"
-    edits = ("mkdir d; echo 1 >d/a; echo 1 >b", "echo 2 >d/a", "echo 33 >>b; chmod 600 b",
-             "echo 4 >t; mv t d/a", "mv d e; mkdir d", "rm b; mkdir b; echo 5 >b/c",
-             "rm -r e; echo 6 >e", "rm -r b d e")
+    edits = (
+        "mkdir d; echo 1 >d/a; echo 1 >b",
+        "echo 2 >d/a",
+        "echo 33 >>b; chmod 600 b",
+        "echo 4 >t; mv t d/a",
+        "mv d e; mkdir d",
+        "rm b; mkdir b; echo 5 >b/c",
+        "rm -r e; echo 6 >e",
+        "rm -r b d e",
+    )
     for edit in edits:
         hf.host("sh", "-ec", edit)
         expected = hf.host("sh", "-c", look).stdout
@@ -231,19 +262,43 @@ def test_roots_nest_with_other_grants_and_hide_what_is_hidden(hf):
     other = hf.write(hf.base / "other/f", "host\n").parent
     approver = Approver(hf)
     done = hf.sh(
-        refused("echo new >ro/f", "cat secret", "cat vault/key", "mv vault v", "echo x >secret",
-                "mv d/f secret")
+        refused(
+            "echo new >ro/f",
+            "cat secret",
+            "cat vault/key",
+            "mv vault v",
+            "echo x >secret",
+            "mv d/f secret",
+        )
         + f"echo new | tee rw/f cow/f d/f {other}/f >/dev/null; ls . vault; cat vault/open/f",
-        "--mode", "ask", "--ask", str(other), "--ro", "ro", "--rw", "rw", "--cow", "cow",
-        "--hide", "secret", "--hide", "vault", "--ro", "vault/open", *approver.flags)
+        "--mode",
+        "ask",
+        "--ask",
+        str(other),
+        "--ro",
+        "ro",
+        "--rw",
+        "rw",
+        "--cow",
+        "cow",
+        "--hide",
+        "secret",
+        "--hide",
+        "vault",
+        "--ro",
+        "vault/open",
+        *approver.flags,
+    )
     assert done.stdout.split() == ".: cow d ro rw vault vault: open host".split()
     assert [r["target"] for r in approver.requests()] == [f"{hf.project}/d/f", f"{other}/f"]
     assert [hf.read(name) for name in ("rw/f", "d/f", other / "f")] == ["new\n"] * 3
     assert [hf.read(name) for name in ("ro/f", "cow/f", "secret")] == ["host\n"] * 3
 
 
-@pytest.mark.parametrize("mode, granted", [
-    ("cow", "keys/token"), ("cow", "keys"), ("ask", "keys/token"), ("ask", "keys")])
+@pytest.mark.parametrize(
+    "mode, granted",
+    [("cow", "keys/token"), ("cow", "keys"), ("ask", "keys/token"), ("ask", "keys")],
+)
 def test_ask_read_holds_every_read(hf, mode, granted):
     hf.write("keys/token", "secret\n")
     flags = ("--mode", mode, "--ask-read", granted, "--allow-path", "**")

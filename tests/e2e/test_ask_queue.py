@@ -19,7 +19,11 @@ def test_a_request_is_held_before_any_effect_and_both_halves_are_logged(hf):
     job = session.start("echo new | tee file")
     request = session.next()
     assert (request["kind"], request["op"], request["target"], request["command"]) == (
-        "file", "write", str(file), "tee file")
+        "file",
+        "write",
+        str(file),
+        "tee file",
+    )
     assert f"write to {file}" in hf("pending", session.id).stdout
     assert session.sh("cat file") == hf.read("file") == "old\n"
 
@@ -27,7 +31,8 @@ def test_a_request_is_held_before_any_effect_and_both_halves_are_logged(hf):
     assert job.wait() == 0 and hf.read("file") == "new\n"
     assert [e["target"] for e in hf.events(session.id, "request")] == [str(file)]
     assert [(e["id"], e["decision"], e["by"]) for e in hf.events(session.id, "answer")] == [
-        (request["id"], "allow", "command")]
+        (request["id"], "allow", "command")
+    ]
 
 
 def test_each_scope_reaches_as_far_as_it_says(hf):
@@ -44,8 +49,9 @@ def test_each_scope_reaches_as_far_as_it_says(hf):
 def test_deny_and_stop_asking_keeps_earlier_grants(hf):
     session = Asking(hf)
     session.run("echo >kept", "allow", "--scope", "path")
-    session.run(refused("touch a", "touch b", "mkdir c") + "echo x >kept",
-                "deny", "--scope", "root")
+    session.run(
+        refused("touch a", "touch b", "mkdir c") + "echo x >kept", "deny", "--scope", "root"
+    )
     assert os.listdir(hf.project) == ["kept"] and hf.read("kept") == "x\n"
 
 
@@ -118,14 +124,17 @@ def test_a_hostile_name_stays_text(hf):
     wait_for(lambda: os.listdir(os.fsencode(hf.project)) == [b"a\033[2J\xff\nb"])
 
 
-@pytest.mark.parametrize("flags, by", [
-    (("--ask-timeout", "50ms"), "time-out"),
-    (("--approver", "false"), "approver"),
-    (("--approver", "kill -9 $$"), "approver"),
-    (("--approver", "/no/such/program"), "approver"),
-    (("--approver", "echo allow; head -c 9000000 /dev/zero; exit 1"), "approver"),
-    (("--approver", "sleep 60", "--ask-timeout", "100ms"), "time-out"),
-])
+@pytest.mark.parametrize(
+    "flags, by",
+    [
+        (("--ask-timeout", "50ms"), "time-out"),
+        (("--approver", "false"), "approver"),
+        (("--approver", "kill -9 $$"), "approver"),
+        (("--approver", "/no/such/program"), "approver"),
+        (("--approver", "echo allow; head -c 9000000 /dev/zero; exit 1"), "approver"),
+        (("--approver", "sleep 60", "--ask-timeout", "100ms"), "time-out"),
+    ],
+)
 def test_a_fault_never_means_yes(hf, flags, by):
     assert "Permission denied" in hf.sh("touch f", "--mode", "ask", *flags, check=1).stderr
     assert os.listdir(hf.project) == []
@@ -145,8 +154,10 @@ def test_an_approver_is_ended_when_someone_else_answers(hf):
 @pytest.mark.parametrize("fatal", ["KILL", "TERM"])
 def test_a_held_process_sleeps_through_small_signals_and_dies_of_fatal_ones(hf, fatal):
     session = Asking(hf)
-    session.start("""exec python3 -Sc 'import os, signal
-signal.signal(signal.SIGUSR1, lambda *_: 0); os.mkdir("d")'""")
+    session.start(
+        """exec python3 -Sc 'import os, signal
+signal.signal(signal.SIGUSR1, lambda *_: 0); os.mkdir("d")'"""
+    )
     request = session.next()
     session.sh(f"kill -USR1 {request['pid']}")
     assert session.pending() == [request]
@@ -206,8 +217,10 @@ def test_killing_any_part_under_load_leaves_no_process_and_no_torn_file(hf, roun
     for turn in range(rounds):
         session = Asking(hf, "--allow-path", "./work")
         hf.write("work/f", min(versions))
-        job = session.start("""rm held/kept & ls held/x & for i in $(seq 2000); do
-            for v in a b; do cp from/$v work/t; mv work/t work/f; echo; done; done""")
+        job = session.start(
+            """rm held/kept & ls held/x & for i in $(seq 2000); do
+            for v in a b; do cp from/$v work/t; mv work/t work/f; echo; done; done"""
+        )
         session.next()
         for _ in range(rng.randrange(1, 9)):
             job.stdout.readline()

@@ -88,7 +88,9 @@ def test_content_is_stored_once_and_damage_is_found_before_any_change(hf):
     hf.sh("head -c 200000 /dev/urandom >a; cp a b", "--name", "s")
     for label in "xyz":
         hf("checkpoint", "s", label)
-    large = [p for p in hf.state.glob("sessions/*/checkpoints/content/*") if p.stat().st_size > 9999]
+    large = [
+        p for p in hf.state.glob("sessions/*/checkpoints/content/*") if p.stat().st_size > 9999
+    ]
     assert len(large) == 1
     hf.inside("s", "echo later >a")
     large[0].chmod(0o600)
@@ -97,10 +99,17 @@ def test_content_is_stored_once_and_damage_is_found_before_any_change(hf):
     assert hf.inside("s", "cat a").stdout == "later\n"
 
 
-@pytest.mark.parametrize("words, complaint", [
-    (("checkpoint", "s", "taken"), "already"), (("checkpoint", "s", "a/b"), "no '/'"),
-    (("checkpoint", "s", "now"), "meaning"), (("restore", "s", "../latest"), "no checkpoint"),
-    (("fork", "s", "s"), "exists"), (("fork", "s", "f", "--from", "nope"), "no checkpoint")])
+@pytest.mark.parametrize(
+    "words, complaint",
+    [
+        (("checkpoint", "s", "taken"), "already"),
+        (("checkpoint", "s", "a/b"), "no '/'"),
+        (("checkpoint", "s", "now"), "meaning"),
+        (("restore", "s", "../latest"), "no checkpoint"),
+        (("fork", "s", "s"), "exists"),
+        (("fork", "s", "f", "--from", "nope"), "no checkpoint"),
+    ],
+)
 def test_bad_labels_and_names(hf, words, complaint):
     hf.sh("echo x >a", "--name", "s")
     hf("checkpoint", "s", "taken")
@@ -127,8 +136,13 @@ def test_an_exported_session_replays_and_reviews_elsewhere(hf, seed):
 
 
 def frame(data):
-    packed = subprocess.run(["zstd", "-c", f"--stream-size={len(data)}"], input=data,
-                            capture_output=True).stdout if data else b""
+    packed = (
+        subprocess.run(
+            ["zstd", "-c", f"--stream-size={len(data)}"], input=data, capture_output=True
+        ).stdout
+        if data
+        else b""
+    )
     return struct.pack(">II", len(packed), len(data)) + packed
 
 
@@ -142,13 +156,15 @@ def test_an_import_writes_nothing_outside_its_session(hf):
     start = b"holdfast session 1\n" + frame(b'{"project": "/p", "layers": ["/p"]}')
     link = str(hf.project).encode()
     good = entry("agent", "f", 0o104755, b"x")
-    for bad in (entry("host", "../../../../../../project/x", 0o100644, b"x"),
-                entry("agent", str(hf.project / "x"), 0o100644, b"x"),
-                entry("session", "policy.json", 0o100644, b"{}"),
-                entry("session", "output/l", 0o120777, link),
-                entry("host", "l", 0o120777, link) + entry("host", "l/x", 0o100644, b"x"),
-                entry("agent", "l", 0o120777, link) + entry("agent", "l/x", 0o100644, b"x"),
-                good[:-9]):
+    for bad in (
+        entry("host", "../../../../../../project/x", 0o100644, b"x"),
+        entry("agent", str(hf.project / "x"), 0o100644, b"x"),
+        entry("session", "policy.json", 0o100644, b"{}"),
+        entry("session", "output/l", 0o120777, link),
+        entry("host", "l", 0o120777, link) + entry("host", "l/x", 0o100644, b"x"),
+        entry("agent", "l", 0o120777, link) + entry("agent", "l/x", 0o100644, b"x"),
+        good[:-9],
+    ):
         hf("import", "-", input=start + bad + frame(b""), text=False, check=1)
     assert os.listdir(hf.project) == os.listdir(hf.state / "sessions") == []
     hf("import", "-", "--name", "s", input=start + good + frame(b""), text=False)

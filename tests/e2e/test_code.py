@@ -24,11 +24,20 @@ def code(hf, request):
 
 
 def test_a_run_gives_both_outputs_and_a_status_and_variables_persist(code):
-    done = code(["import os, sys; x = 6", "print(x * 7); os.system('echo child >&2'); sys.exit(3)",
-                 "print('not reached')"],
-                ["const x = 6", "console.log(x * 7); require('child_process').execSync("
-                 "'echo child >&2', {stdio: 'inherit'}); process.exit(3)", "console.log('no')"],
-                check=3)
+    done = code(
+        [
+            "import os, sys; x = 6",
+            "print(x * 7); os.system('echo child >&2'); sys.exit(3)",
+            "print('not reached')",
+        ],
+        [
+            "const x = 6",
+            "console.log(x * 7); require('child_process').execSync("
+            "'echo child >&2', {stdio: 'inherit'}); process.exit(3)",
+            "console.log('no')",
+        ],
+        check=3,
+    )
     assert (done.stdout, done.stderr) == ("42\n", "child\n")
 
 
@@ -40,10 +49,20 @@ def test_an_exception_shows_the_codes_own_lines(code):
 
 def test_javascript_awaits_at_the_top_level_and_finishes_its_timers(hf):
     need_program("node")
-    done = hf("code", "-l", "js", "-c", "const x = await new Promise(r => setTimeout(r, 5, 7))",
-              "-c", "setTimeout(() => console.log(x), 5)",
-              "-c", "console.log(typeof (await import('os')).cpus, 'import()')",
-              "-c", "setInterval(() => {}, 5); await Promise.reject(new Error('late'))", check=1)
+    done = hf(
+        "code",
+        "-l",
+        "js",
+        "-c",
+        "const x = await new Promise(r => setTimeout(r, 5, 7))",
+        "-c",
+        "setTimeout(() => console.log(x), 5)",
+        "-c",
+        "console.log(typeof (await import('os')).cpus, 'import()')",
+        "-c",
+        "setInterval(() => {}, 5); await Promise.reject(new Error('late'))",
+        check=1,
+    )
     assert done.stdout == "7\nfunction import()\n" and "late" in done.stderr
 
 
@@ -64,8 +83,12 @@ def test_input_is_read_only_output_is_listed_and_the_rest_is_absent(hf):
 open('/output/new', 'w').write(open('/input/data').read())
 print(os.access('/input/data', os.W_OK), any(map(os.path.exists, {unseen})), end='\\0')"""
     result = hf.json("code", "--input", hf.base / "in", "--output", hf.base / "out", "-c", script)
-    assert result == {"stdout": "False False\0", "stderr": "", "exit_code": 0,
-                      "files": [{"path": "new", "size": 4}]}
+    assert result == {
+        "stdout": "False False\0",
+        "stderr": "",
+        "exit_code": 0,
+        "files": [{"path": "new", "size": 4}],
+    }
     assert hf.read(hf.base / "out/new") == "data"
     assert "--output DIR" in hf("code", "-c", "open('lost', 'w')").stderr
     assert hf.json("list") == []
@@ -73,8 +96,11 @@ print(os.access('/input/data', os.W_OK), any(map(os.path.exists, {unseen})), end
 
 def test_tools_take_and_give_json(code):
     tools = ["--tool", "echo=cat", "--tool", "broken=exit 4", "--tool", "babble=echo {"]
-    done = code("print(call_tool('echo', a=[1, 'x'])['a'][1])",
-                "console.log(call_tool('echo', {a: [1, 'x']}).a[1])", *tools)
+    done = code(
+        "print(call_tool('echo', a=[1, 'x'])['a'][1])",
+        "console.log(call_tool('echo', {a: [1, 'x']}).a[1])",
+        *tools,
+    )
     assert done.stdout == "x\n"
     for name, cause in (("broken", "status 4"), ("babble", "JSON"), ("other", "no tool")):
         call = f"call_tool('{name}')"
@@ -109,10 +135,13 @@ def test_http_follows_the_rules(code):
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/api/"
         rule = ["--allow-http", f"{url}:GET,POST"]
-        done = code(f"r = http_post('{url}', [1]); print(r['status'], r['headers']['x-kind'],"
-                    f" r['body'], http_get('{url}x')['body'])",
-                    f"r = http_post('{url}', [1]); console.log(r.status, r.headers['x-kind'],"
-                    f" r.body, http_get('{url}x').body)", *rule)
+        done = code(
+            f"r = http_post('{url}', [1]); print(r['status'], r['headers']['x-kind'],"
+            f" r['body'], http_get('{url}x')['body'])",
+            f"r = http_post('{url}', [1]); console.log(r.status, r.headers['x-kind'],"
+            f" r.body, http_get('{url}x').body)",
+            *rule,
+        )
         assert done.stdout == "201 application/json POST[1] GET\n"
         for call in (f"http_delete('{url}')", f"http_get('{url}../other')"):
             assert "PermissionError" in code(call, call, *rule, check=1).stderr
@@ -122,33 +151,61 @@ def test_http_follows_the_rules(code):
 def test_a_hang_times_out_and_can_be_restored(code):
     hang = ["import time; time.sleep(600)"], ["setTimeout(() => {}, 600000)"]
     assert "time limit" in code(*hang, "--timeout", "100ms", check=124).stderr
-    done = code(hang[0] + ["--restore", "print('back')"],
-                hang[1] + ["--restore", "console.log('back')"], "--timeout", "1s")
+    done = code(
+        hang[0] + ["--restore", "print('back')"],
+        hang[1] + ["--restore", "console.log('back')"],
+        "--timeout",
+        "1s",
+    )
     assert done.stdout == "back\n"
 
 
 def test_a_hanging_tool_ends_with_the_run(hf):
-    result = hf.json("code", "--tool", "slow=sleep 600", "--timeout", "500ms",
-                     "-c", "call_tool('slow')", check=124)
+    result = hf.json(
+        "code",
+        "--tool",
+        "slow=sleep 600",
+        "--timeout",
+        "500ms",
+        "-c",
+        "call_tool('slow')",
+        check=124,
+    )
     assert (result["error"], result["exit_code"]) == ("timeout", None)
 
 
 def test_memory_and_stack_limits_apply(code):
     def grab(megabytes, **options):
-        return code(f"x = bytearray({megabytes} << 20)", f"x = Buffer.alloc({megabytes} << 20)",
-                    "--memory", "64M", **options)
+        return code(
+            f"x = bytearray({megabytes} << 20)",
+            f"x = Buffer.alloc({megabytes} << 20)",
+            "--memory",
+            "64M",
+            **options,
+        )
 
     grab(16)
     assert "Error" in grab(128, check=1).stderr
-    deep = ("import resource; assert resource.getrlimit(resource.RLIMIT_STACK)[1] > 1 << 20",
-            "(function down(n) { return n && down(n - 1) + 1 })(20000)")
+    deep = (
+        "import resource; assert resource.getrlimit(resource.RLIMIT_STACK)[1] > 1 << 20",
+        "(function down(n) { return n && down(n - 1) + 1 })(20000)",
+    )
     code(*deep)
     code(*deep, "--stack", "512K", check=1)
 
 
 def test_snapshots_on_the_command_line(hf):
-    done = hf("code", "-c", "x = 1", "--snapshot", "-c", "x = y = 2", "--restore",
-              "-c", "print(x, 'y' in dir())")
+    done = hf(
+        "code",
+        "-c",
+        "x = 1",
+        "--snapshot",
+        "-c",
+        "x = y = 2",
+        "--restore",
+        "-c",
+        "print(x, 'y' in dir())",
+    )
     assert done.stdout == "1 False\n"
 
 

@@ -12,8 +12,11 @@ from tmux_rig import Terminal, holdfast_terminal
 
 def files(root):
     """What a patch can carry: no directories, and of the permissions only "executable"."""
-    return {path: (kind, mode & 0o100, content)
-            for path, (kind, mode, content) in snapshot(root).items() if kind != "dir"}
+    return {
+        path: (kind, mode & 0o100, content)
+        for path, (kind, mode, content) in snapshot(root).items()
+        if kind != "dir"
+    }
 
 
 def check_round_trip(hf, script, *flags):
@@ -42,27 +45,43 @@ def test_every_kind_of_change_goes_through_git_apply_and_back(hf):
     (hf.project / "to-file").symlink_to("edit")
     hf.git_init()
     before = files(hf.project)
-    patch = check_round_trip(hf, r"""
+    patch = check_round_trip(
+        hf,
+        r"""
         sed -i 5d edit; rm gone gone.bin was-empty; mv moved dir2; chmod +x tool dir2
         rm to-link to-dir to-file; ln -s edit to-link; mkdir to-dir; echo x >to-dir/f
         echo y >to-file; rm -r dir; echo file >dir; ln -sfn elsewhere link; : >emptied; : >empty
         printf 'a\nx\nb\n' >no-newline; printf 'caf\351\nna\357ve\r\n' >latin
-        printf tail >>large.bin; printf 'a\0b' >new.bin; chmod +x new.bin""")
+        printf tail >>large.bin; printf 'a\0b' >new.bin; chmod +x new.bin""",
+    )
     assert b"rename from moved\nrename to dir2\n" in patch
     hf.git("apply", "-R", input=patch, text=False)
     assert files(hf.project) == before
 
 
 def test_any_name_goes_through_git_apply(hf):
-    names = ["a b", "-n", "new\nline", "tab\t", 'quote"\\', "日本語", "\x1b[2J", os.fsdecode(b"\xff"),
-             "a b/c d", " ", "b/x"]
+    names = [
+        "a b",
+        "-n",
+        "new\nline",
+        "tab\t",
+        'quote"\\',
+        "日本語",
+        "\x1b[2J",
+        os.fsdecode(b"\xff"),
+        "a b/c d",
+        " ",
+        "b/x",
+    ]
     script = ""
     for index, name in enumerate(names):
         for role in ("edit", "gone", "mode", "from", "bin"):
             hf.write(f"{role}/{name}.", f"{role} {index}\n")
         word = shlex.quote(f"{name}.")
-        script += (f"echo more >>edit/{word}; rm gone/{word}; chmod +x mode/{word}\n"
-                   f"mv from/{word} from/{word}2; printf '\\0' >>bin/{word}; : >edit/{word}0\n")
+        script += (
+            f"echo more >>edit/{word}; rm gone/{word}; chmod +x mode/{word}\n"
+            f"mv from/{word} from/{word}2; printf '\\0' >>bin/{word}; : >edit/{word}0\n"
+        )
     check_round_trip(hf, script)
 
 
@@ -79,8 +98,9 @@ def test_random_edits_go_through_git_apply(hf, context):
 
 
 def test_text_hunks_are_those_of_git(hf):
-    body = "".join(f"int f{n}(void)\n{{\n    one();\n\n    two();\n    return {n};\n}}\n\n"
-                   for n in range(9))
+    body = "".join(
+        f"int f{n}(void)\n{{\n    one();\n\n    two();\n    return {n};\n}}\n\n" for n in range(9)
+    )
     hf.write("a.c", body)
     hf.git_init()
     patch = check_round_trip(hf, r"sed -i 's/return 2/return 22/; /f6/i void g(void)\n{\n}\n' a.c")
@@ -91,8 +111,11 @@ def test_text_hunks_are_those_of_git(hf):
 def test_what_git_would_refuse_is_a_comment_and_is_named(hf):
     other = hf.write(hf.base / "other" / "notes", "old\n")
     hf.git_init()
-    hf.sh(f"echo evil >.git/hooks/pre-commit; echo new >{other}; mkdir empty; echo ok >a",
-          "--cow", other.parent)
+    hf.sh(
+        f"echo evil >.git/hooks/pre-commit; echo new >{other}; mkdir empty; echo ok >a",
+        "--cow",
+        other.parent,
+    )
     done = hf("diff", "last")
     assert "# +evil\n" in done.stdout and f"# +++ b/{other}\n" in done.stdout
     assert "'git apply' will not make" in done.stderr and "and 2 more" in done.stderr
@@ -109,7 +132,8 @@ def test_paths_select_and_stat_counts(hf):
         " bin   |    Bin 0B -> 1B\n"
         " src/a |      3 ++-\n"
         " top   |      1 +\n"
-        " 3 files changed, 3 insertions(+), 1 deletion(-)\n")
+        " 3 files changed, 3 insertions(+), 1 deletion(-)\n"
+    )
     assert "nope" in hf("diff", "last", "nope", check=1).stderr
     assert "number of lines" in hf("diff", "-U", "-1", "last", check=2).stderr
     assert "always" in hf("diff", "--color", "pink", "last", check=2).stderr

@@ -12,8 +12,10 @@ from rig import HOLDFAST, Rig, children_of, is_running, need_program, snapshot, 
 from rig import wait_for
 from test_overlay import with_mounts
 
-EDITS = ("echo new >a; rm gone; mkdir -p d/e; echo x >d/e/f; rm -r swap; echo file >swap;"
-         "chmod +x tool; git add -A; git commit -qm Agent")
+EDITS = (
+    "echo new >a; rm gone; mkdir -p d/e; echo x >d/e/f; rm -r swap; echo file >swap;"
+    "chmod +x tool; git add -A; git commit -qm Agent"
+)
 CALLS = ("renameat", "renameat2", "linkat", "unlinkat", "mkdirat", "fsync", "write")
 # The whole sweep takes minutes, so by default it tries a sample of the steps.
 STRIDE = int(os.environ.get("HOLDFAST_TEST_STRIDE", "5"))
@@ -33,8 +35,19 @@ def prepare(hf, live=False):
 def with_fault(hf, call, fault, when, *words):
     """Returns whether the command got as far as the fault."""
     log = hf.base / "trace"
-    hf.host("strace", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:{fault}:when={when}",
-            HOLDFAST, *words, check=None, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    hf.host(
+        "strace",
+        "-o",
+        log,
+        "-e",
+        f"trace={call}",
+        "-e",
+        f"inject={call}:{fault}:when={when}",
+        HOLDFAST,
+        *words,
+        check=None,
+        env={"ASAN_OPTIONS": "detect_leaks=0"},
+    )
     return "INJECTED" in log.read_text() or "SIGKILL" in log.read_text()
 
 
@@ -57,8 +70,10 @@ def assert_whole(hf, old, new):
 
 
 @pytest.mark.parametrize("call", CALLS)
-@pytest.mark.parametrize("fault, live", [
-    ("signal=KILL", False), ("signal=KILL", True), ("error=EIO", False), ("error=ENOSPC", False)])
+@pytest.mark.parametrize(
+    "fault, live",
+    [("signal=KILL", False), ("signal=KILL", True), ("error=EIO", False), ("error=ENOSPC", False)],
+)
 def test_apply_survives_a_fault_at_any_step(call, fault, live):
     def scenario(hf, when):
         prepare(hf, live)
@@ -71,7 +86,10 @@ def test_apply_survives_a_fault_at_any_step(call, fault, live):
         assert seen_on_host(hf) == wanted == seen_inside(hf, "s")
         for path, found in torn.items():
             assert found[0] == "dir" or found in (old.get(path), snapshot(hf.project).get(path))
-        assert hf.git("status", "--porcelain") == "" and hf.git("log", "-1", "--format=%s") == "Agent\n"
+        assert (
+            hf.git("status", "--porcelain") == ""
+            and hf.git("log", "-1", "--format=%s") == "Agent\n"
+        )
         assert not [*hf.project.glob(".git/**/*.lock"), *hf.project.glob(".git/**/*holdfast*")]
         return reached
 
@@ -100,12 +118,15 @@ def test_other_decisions_survive_a_kill_at_any_step(call, decision):
 
 
 def test_a_really_full_disk_changes_nothing_and_the_apply_works_later(hf):
-    done = with_mounts(hf, f"""
+    done = with_mounts(
+        hf,
+        f"""
         mount -t tmpfs -o size=1m small {hf.project}; cd {hf.project}; echo old | tee a z
         hf run -- sh -c 'echo new | tee a z; head -c 600000 /dev/urandom >m'
         head -c 600000 /dev/zero >filler
         if hf apply last --all; then exit 9; fi
-        ls -A; cat a z; rm filler; hf apply last --all; ls -A; cat a z""")
+        ls -A; cat a z; rm filler; hf apply last --all; ls -A; cat a z""",
+    )
     assert "No space left" in done.stderr and "nothing was changed" in done.stderr
     assert done.stdout.split()[2:] == "a filler z old old Applied 3 changes a m z new new".split()
 
@@ -123,12 +144,21 @@ def test_killing_any_process_at_a_random_moment_loses_nothing(hf, seed):
     old = snapshot(hf.project)
     asked = hf.write(hf.base / "asked/file").parent
     grants = ("--ask", asked) if os.access("/dev/fuse", os.W_OK) else ()
-    hf.detach("--name", "s", *grants, command=("sh", "-c", "while :; do date >/tmp/t; sleep .01; done"))
+    hf.detach(
+        "--name", "s", *grants, command=("sh", "-c", "while :; do date >/tmp/t; sleep .01; done")
+    )
     hf.inside("s", "sed -i s/old/new/ f*; getent hosts starts.the.gateway.test || :")
-    new = {path: (kind, mode, text.replace(b"old", b"new")) for path, (kind, mode, text) in old.items()}
+    new = {
+        path: (kind, mode, text.replace(b"old", b"new")) for path, (kind, mode, text) in old.items()
+    }
     supervisor = supervisor_of(hf, "s")
     processes = [supervisor, *descendants(supervisor)]
-    steps = [("apply", "s", "--all"), ("undo", "s"), ("checkpoint", "s", "c"), ("discard", "s", "--all")]
+    steps = [
+        ("apply", "s", "--all"),
+        ("undo", "s"),
+        ("checkpoint", "s", "c"),
+        ("discard", "s", "--all"),
+    ]
     if (step := dice.choice(steps))[0] == "undo":
         hf(*steps[0])
     command = hf.start(*step)

@@ -28,13 +28,17 @@ def assert_sound(hf, status="", **options):
 
 
 def moves(hf):
-    return [(move["ref"], move["kind"], [commit["subject"] for commit in move["commits"]])
-            for move in hf.json("commits", "s")]
+    return [
+        (move["ref"], move["kind"], [commit["subject"] for commit in move["commits"]])
+        for move in hf.json("commits", "s")
+    ]
 
 
 def test_commits_are_shown_applied_and_undone(repo):
     before = snapshot(repo.project, skip=())
-    repo.sh(COMMIT + "; echo more >>a; git commit -qam Again; git tag -am Release v1", "--name", "s")
+    repo.sh(
+        COMMIT + "; echo more >>a; git commit -qam Again; git tag -am Release v1", "--name", "s"
+    )
     assert snapshot(repo.project, skip=()) == before
     assert repo.changes() == {"a": "modified", "gone": "deleted", "n": "added"}
     assert moves(repo)[0] == ("refs/heads/main", "advanced", ["Again", "Agent"])
@@ -65,9 +69,15 @@ def test_the_users_index_and_stash_stay(repo):
     assert_sound(repo, "MM b\n")
 
 
-@pytest.mark.parametrize("obstacle", [
-    "echo mine >>b; git commit -qam Mine", "git commit -q --amend -m Mine",
-    "git update-index --chmod=+x a", "git update-index --split-index"])
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        "echo mine >>b; git commit -qam Mine",
+        "git commit -q --amend -m Mine",
+        "git update-index --chmod=+x a",
+        "git update-index --split-index",
+    ],
+)
 def test_a_branch_that_cannot_advance_leaves_the_commits_on_their_own(repo, obstacle):
     repo.sh(COMMIT, "--name", "s")
     repo.host("sh", "-ec", obstacle)
@@ -99,15 +109,19 @@ def test_commits_wait_for_a_file_that_is_still_staged(repo):
 def test_a_new_branch_is_checked_out(repo):
     repo.sh("git checkout -qb topic/x; " + COMMIT, "--name", "s")
     repo("apply", "s", "--all")
-    assert repo.git("branch", "--show-current") == "topic/x\n" and subjects(repo, "main") == ["Start"]
+    assert repo.git("branch", "--show-current") == "topic/x\n" and subjects(repo, "main") == [
+        "Start"
+    ]
     assert_sound(repo)
     repo("undo", "s")
     assert repo.git("branch") == "* main\n"
     assert_sound(repo)
 
 
-@pytest.mark.parametrize("script", [
-    "git reset -q --hard HEAD~", "git commit -q --amend -m Changed", "git branch -qD old"])
+@pytest.mark.parametrize(
+    "script",
+    ["git reset -q --hard HEAD~", "git commit -q --amend -m Changed", "git branch -qD old"],
+)
 @pytest.mark.parametrize("packed", [False, True])
 def test_losing_commits_is_flagged(repo, script, packed):
     repo.host("sh", "-ec", "echo 2 >>a; git commit -qam Second; git branch old")
@@ -136,8 +150,11 @@ def test_discard_takes_commits_back_inside_and_undo_returns_them(repo):
 
 
 def test_stashes_and_detached_commits_are_never_lost(repo):
-    repo.sh("echo s >>b; git stash -q; git checkout -q --detach; git commit -q --allow-empty -m Lone",
-            "--name", "s")
+    repo.sh(
+        "echo s >>b; git stash -q; git checkout -q --detach; git commit -q --allow-empty -m Lone",
+        "--name",
+        "s",
+    )
     assert [move[:2] for move in moves(repo)] == [("HEAD", "kept"), ("stash@{0}", "kept")]
     repo("apply", "s", "--all")
     assert subjects(repo, "holdfast/s")[0] == "Lone"
@@ -148,8 +165,12 @@ def test_stashes_and_detached_commits_are_never_lost(repo):
 def test_gc_inside_on_either_hash_and_a_first_commit(hf, init):
     hf.write(hf.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.test\n")
     hf.git("init", "-qb", "main", init)
-    hf.sh("for n in 1 2 3; do seq 5000 | sed s/^$n$/x/ >f; git add f; git commit -qm C$n; done;"
-          "git gc -q --aggressive --prune=now", "--name", "s")
+    hf.sh(
+        "for n in 1 2 3; do seq 5000 | sed s/^$n$/x/ >f; git add f; git commit -qm C$n; done;"
+        "git gc -q --aggressive --prune=now",
+        "--name",
+        "s",
+    )
     hf("apply", "s", "--all")
     assert subjects(hf) == ["C3", "C2", "C1"]
     assert_sound(hf)
@@ -178,7 +199,11 @@ def test_other_layouts(repo, layout):
 
 
 def test_a_repository_cloned_inside_arrives_whole(repo):
-    repo.sh("git clone -q --no-hardlinks . copy; cd copy; git commit -q --allow-empty -m Inner", "--name", "s")
+    repo.sh(
+        "git clone -q --no-hardlinks . copy; cd copy; git commit -q --allow-empty -m Inner",
+        "--name",
+        "s",
+    )
     repo("apply", "s", "--all")
     assert subjects(repo, cwd=repo.project / "copy") == ["Inner", "Start"]
     assert_sound(repo, cwd=repo.project / "copy")
@@ -187,19 +212,31 @@ def test_a_repository_cloned_inside_arrives_whole(repo):
 def test_an_lfs_pointer_brings_its_file(repo):
     oid = hashlib.sha256(b"large\n").hexdigest()
     store = f".git/lfs/objects/{oid[:2]}/{oid[2:4]}"
-    repo.sh(f"mkdir -p {store}; echo large >{store}/{oid}; printf 'version https://git-lfs.github."
-            f"com/spec/v1\\noid sha256:{oid}\\nsize 6\\n' >big; git add big; git commit -qm Big")
+    repo.sh(
+        f"mkdir -p {store}; echo large >{store}/{oid}; printf 'version https://git-lfs.github."
+        f"com/spec/v1\\noid sha256:{oid}\\nsize 6\\n' >big; git add big; git commit -qm Big"
+    )
     repo("apply", "last", "--all")
     assert repo.read(f"{store}/{oid}") == "large\n"
 
 
-@pytest.mark.parametrize("script, complaint", [
-    ("echo x >n; git add n; git commit -qm X; o=.git/objects/$(git rev-parse :n | sed 's,..,&/,');"
-     "chmod +w $o; cat .git/objects/$(git rev-parse :a | sed 's,..,&/,') >$o", "damaged"),
-    ("t=$(printf '040000 tree %s\\t.GIT\\n' $(git rev-parse HEAD:sub) | git mktree);"
-     "git update-ref refs/heads/evil $(git commit-tree -m X $t)", "unsafe"),
-    ("printf %040d 7 >.git/refs/heads/main", "does not lead to a commit"),
-])
+@pytest.mark.parametrize(
+    "script, complaint",
+    [
+        (
+            "echo x >n; git add n; git commit -qm X;"
+            "o=.git/objects/$(git rev-parse :n | sed 's,..,&/,');"
+            "chmod +w $o; cat .git/objects/$(git rev-parse :a | sed 's,..,&/,') >$o",
+            "damaged",
+        ),
+        (
+            "t=$(printf '040000 tree %s\\t.GIT\\n' $(git rev-parse HEAD:sub) | git mktree);"
+            "git update-ref refs/heads/evil $(git commit-tree -m X $t)",
+            "unsafe",
+        ),
+        ("printf %040d 7 >.git/refs/heads/main", "does not lead to a commit"),
+    ],
+)
 def test_forged_objects_and_refs_never_reach_the_host(repo, script, complaint):
     before = snapshot(repo.project / ".git")
     repo.sh(script, "--name", "s")

@@ -141,8 +141,9 @@ print("got", input())
 """
     master, slave = pty.openpty()
     before = subprocess.check_output(["stty", "-g"], stdin=slave)
-    child = hf.start("run", "--no-tui", "--", "python3", "-c", script,
-                     stdin=slave, stdout=slave, stderr=slave)
+    child = hf.start(
+        "run", "--no-tui", "--", "python3", "-c", script, stdin=slave, stdout=slave, stderr=slave
+    )
     seen = b""
 
     def shows(text):
@@ -160,13 +161,16 @@ print("got", input())
     os.close(slave)
 
 
-@pytest.mark.parametrize("words, status, message", [
-    (["run", "--nmae", "x", "--", "true"], 2, "did you mean '--name'"),
-    (["run"], 2, "needs a command"),
-    (["run", "--ro", "/no/such", "--", "true"], 125, "/no/such"),
-    (["run", "--name", "a/b", "--", "true"], 125, "cannot name a session"),
-    (["status", "nonesuch"], 1, "no session 'nonesuch'"),
-    (["lsit"], 2, "did you mean 'list'"),
-])
+@pytest.mark.parametrize(
+    "words, status, message",
+    [
+        (["run", "--nmae", "x", "--", "true"], 2, "did you mean '--name'"),
+        (["run"], 2, "needs a command"),
+        (["run", "--ro", "/no/such", "--", "true"], 125, "/no/such"),
+        (["run", "--name", "a/b", "--", "true"], 125, "cannot name a session"),
+        (["status", "nonesuch"], 1, "no session 'nonesuch'"),
+        (["lsit"], 2, "did you mean 'list'"),
+    ],
+)
 def test_bad_input_names_its_cause(hf, words, status, message):
     assert message in hf(*words, check=status).stderr

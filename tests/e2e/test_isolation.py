@@ -39,16 +39,21 @@ def test_the_user_is_the_same_and_has_no_privilege(hf):
 
 
 def test_init_is_out_of_reach(hf):
-    hf.sh("cat /proc/$$/environ; ! cat /proc/1/environ; ! ls -L /proc/1/fd/*; kill -9 1; kill -STOP 1")
+    hf.sh(
+        "cat /proc/$$/environ; ! cat /proc/1/environ; ! ls -L /proc/1/fd/*; kill -9 1; kill -STOP 1"
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--ro", "/"]])
 def test_the_system_is_read_only_and_scratch_space_is_not(hf, flags):
-    hf.sh("""
+    hf.sh(
+        """
         for dir in / /usr /etc /sys; do if touch $dir/new; then exit 1; fi; done
         if (: >>/proc/sys/kernel/core_pattern) || chmod 666 /dev/null; then exit 1; fi
         for dir in /tmp /var/tmp /run /dev/shm ~; do touch $dir/hf-private; done
-        echo x >/dev/null; head -c 1 /dev/urandom""", *flags)
+        echo x >/dev/null; head -c 1 /dev/urandom""",
+        *flags,
+    )
     assert not os.path.exists("/tmp/hf-private") and os.listdir(hf.home) == []
 
 
@@ -58,12 +63,28 @@ def test_nothing_of_the_hosts_mounts_is_left(hf):
     assert hf.sh("cd /../..; ls").stdout == hf.sh("ls /").stdout
 
 
-@pytest.mark.parametrize("words", [
-    "mount 0 0 0 0 0", "fsopen 0 0", "unshare 0x10000000", "clone 0x10000011 0", "setns 0 0",
-    "ptrace 0 0 0 0", "io_uring_setup 1 0", "bpf 0 0 0", "perf_event_open 0 0 0 0 0",
-    "finit_module 0 0 0", "keyctl 0 0 0", "add_key 0 0 0 0 0", "userfaultfd 1", "socket 40 1 0",
-    "socket 0x100000028 1 0", "ioctl 0 0x5412 0", "ioctl 0 0x100005412 0",
-])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "mount 0 0 0 0 0",
+        "fsopen 0 0",
+        "unshare 0x10000000",
+        "clone 0x10000011 0",
+        "setns 0 0",
+        "ptrace 0 0 0 0",
+        "io_uring_setup 1 0",
+        "bpf 0 0 0",
+        "perf_event_open 0 0 0 0 0",
+        "finit_module 0 0 0",
+        "keyctl 0 0 0",
+        "add_key 0 0 0 0 0",
+        "userfaultfd 1",
+        "socket 40 1 0",
+        "socket 0x100000028 1 0",
+        "ioctl 0 0x5412 0",
+        "ioctl 0 0x100005412 0",
+    ],
+)
 def test_dangerous_calls_are_refused_and_logged_by_name(hf, words):
     assert call(hf, words) == "EPERM"
     assert [event["name"] for event in hf.events(kind="syscall")] == words.split()[:1]
@@ -103,7 +124,9 @@ def test_a_foreign_call_interface_is_fatal(hf):
 
 
 def test_ordinary_concurrency_works(hf):
-    hf.write("busy.py", """
+    hf.write(
+        "busy.py",
+        """
 import asyncio, multiprocessing, pty, socket, threading
 async def echo():
     server = await asyncio.start_unix_server(lambda r, w: w.write(b"hi\\n"), "/tmp/s")
@@ -112,7 +135,8 @@ async def echo():
 with multiprocessing.Pool(2) as pool:
     print(pool.map(abs, [-1, -2]), asyncio.run(echo()), len(socket.socketpair() + pty.openpty()))
 threading.Thread(target=print, args=["thread"]).start()
-""")
+""",
+    )
     assert hf("run", "--", "python3", "busy.py").stdout == "[1, 2] b'hi\\n' 4\nthread\n"
 
 
@@ -124,15 +148,22 @@ def test_a_host_socket_is_unreachable_under_a_grant(hf, grant, flags):
         server.bind(str(shared / "socket"))
         server.listen()
         hf.host("python3", "-c", CONNECT, shared / "socket")
-        done = hf.sh(f"cat {shared}/file; python3 -c '{CONNECT}' {shared}/socket", grant, shared,
-                     *flags, check=1)
+        done = hf.sh(
+            f"cat {shared}/file; python3 -c '{CONNECT}' {shared}/socket",
+            grant,
+            shared,
+            *flags,
+            check=1,
+        )
     assert done.stdout == "seen" and "Error" in done.stderr
 
 
 def test_jobs_of_one_session_reach_each_others_sockets(hf):
     serve = "import socket,time;s=socket.socket(1);s.bind('/tmp/s');s.listen();time.sleep(600)"
     session = hf.detach(command=["python3", "-c", serve])
-    wait_for(lambda: not hf.inside(session, f"python3 -c '{CONNECT}' /tmp/s", check=None).returncode)
+    wait_for(
+        lambda: not hf.inside(session, f"python3 -c '{CONNECT}' /tmp/s", check=None).returncode
+    )
 
 
 def test_a_nested_sandbox_needs_its_flag_and_gains_nothing(hf):
@@ -144,12 +175,24 @@ def test_a_nested_sandbox_needs_its_flag_and_gains_nothing(hf):
 def test_grants_nest_and_the_most_specific_wins(hf):
     for path in "f", "ro/f", "ro/rw/f", "ro/rw/cow/f", "ro/secret", "gone/f", "gone/shown/f":
         hf.write(path, "host\n")
-    hf.sh("""
+    hf.sh(
+        """
         for dir in . ro/rw ro/rw/cow; do echo agent >$dir/f; done
         if echo agent >ro/f || grep host ro/secret gone/f; then exit 1; fi
         grep host gone/shown/f""",
-          "--cow", "ro/rw/cow", "--ro", "ro", "--rw", "ro/rw", "--hide", "ro/secret",
-          "--hide", "gone", "--ro", "gone/shown")
+        "--cow",
+        "ro/rw/cow",
+        "--ro",
+        "ro",
+        "--rw",
+        "ro/rw",
+        "--hide",
+        "ro/secret",
+        "--hide",
+        "gone",
+        "--ro",
+        "gone/shown",
+    )
     changed = [p for p in ("f", "ro/f", "ro/rw/f", "ro/rw/cow/f") if hf.read(p) != "host\n"]
     assert changed == ["ro/rw/f"]
 

@@ -1,4 +1,7 @@
-"""Each limit holding, beside a run that fits under it. `tests/stock-kernel` runs these with cgroups."""
+"""Each limit holding, beside a run that fits under it.
+
+`tests/stock-kernel` runs these with cgroups.
+"""
 
 import json
 import os
@@ -36,16 +39,28 @@ def test_memory(hf):
     assert hf.events(kind="limit")[0]["limit"] == "memory"
 
 
-@pytest.mark.parametrize("script", [
-    "for n in 1 2 3 4 5 6; do perl -e 'vec($x, 40 << 20, 8) = 1; sleep 20' & done; wait",
-    "head -c 300M /dev/zero >/dev/shm/fill; sleep 20"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "for n in 1 2 3 4 5 6; do perl -e 'vec($x, 40 << 20, 8) = 1; sleep 20' & done; wait",
+        "head -c 300M /dev/zero >/dev/shm/fill; sleep 20",
+    ],
+)
 def test_memory_is_counted_across_processes_and_shared_files(hf, script):
     done = hf.sh(script, "--memory", "100M", check=None)
     assert done.returncode == 137 or "No space" in done.stderr
 
 
 def test_a_large_reservation_is_no_use_of_memory(hf):
-    hf("run", "--memory", "100M", "--", "python3", "-c", "import mmap; mmap.mmap(-1, 1 << 30, 2 | 32)")
+    hf(
+        "run",
+        "--memory",
+        "100M",
+        "--",
+        "python3",
+        "-c",
+        "import mmap; mmap.mmap(-1, 1 << 30, 2 | 32)",
+    )
 
 
 def test_cpu_share(hf):
@@ -64,8 +79,11 @@ def test_processes(hf):
 
 def test_disk_rate(hf):
     start = time.monotonic()
-    hf.sh("for n in $(seq 12); do dd if=/dev/zero of=$n bs=256k count=1 conv=fsync; sleep .03; done",
-          "--io", "1M")
+    hf.sh(
+        "for n in $(seq 12); do dd if=/dev/zero of=$n bs=256k count=1 conv=fsync; sleep .03; done",
+        "--io",
+        "1M",
+    )
     assert time.monotonic() - start > 1.5 and mechanism(hf, "io")
 
 
@@ -83,7 +101,8 @@ def test_open_files(hf):
 
 @pytest.mark.parametrize("place", [".", "$HOME", "/tmp"])
 def test_staged_and_temporary_bytes(hf, place):
-    fill = f"echo kept >work; for n in $(seq {{}}); do head -c 1M /dev/zero >{place}/$n; done; sleep {{}}"
+    fill = "echo kept >work; for n in $(seq {}); do "
+    fill += f"head -c 1M /dev/zero >{place}/$n; done; sleep {{}}"
     hf.sh(fill.format(5, 0), "--max-staged", "20M")
     done = hf.sh(fill.format(60, 20), "--max-staged", "20M", check=None)
     assert done.returncode != 0 and re.search("--max-staged|No space", done.stderr)
@@ -91,14 +110,26 @@ def test_staged_and_temporary_bytes(hf, place):
 
 
 def test_a_limit_that_cannot_be_enforced_stops_the_launch(hf):
-    done = hf.sh("touch ran", "--memory", "100M", "--mode", "rw", check=125,
-                 env={"HOLDFAST_CGROUP": str(hf.base)})
+    done = hf.sh(
+        "touch ran",
+        "--memory",
+        "100M",
+        "--mode",
+        "rw",
+        check=125,
+        env={"HOLDFAST_CGROUP": str(hf.base)},
+    )
     assert "HOLDFAST_CGROUP" in done.stderr and os.listdir(hf.project) == []
 
 
 def test_metrics_live_and_after_the_exit(hf):
-    session = hf.detach(command=(
-        "sh", "-c", "head -c 2M /dev/zero >f; perl -e 'vec($x, 30 << 20, 8) = 1; sleep 600'; :"))
+    session = hf.detach(
+        command=(
+            "sh",
+            "-c",
+            "head -c 2M /dev/zero >f; perl -e 'vec($x, 30 << 20, 8) = 1; sleep 600'; :",
+        )
+    )
     wait_for(lambda: hf.json("metrics", session)["memory_bytes"] > 30 << 20)
     assert re.search(r"sh -c .*\n.* {4}perl -e", hf("metrics", session).stdout)
     watch = hf.start("metrics", "--watch", "--json", session)
@@ -112,7 +143,16 @@ def test_metrics_live_and_after_the_exit(hf):
 
 def test_doctor_shows_the_boundary_and_leaves_nothing(hf):
     verdicts = {row["check"]: row["status"] for row in hf.json("doctor")}
-    for check in ("sandbox", "staging", "write outside", "ptrace", "mount", "capabilities",
-                  "fork loop", "memory hog", "CPU hog"):
+    for check in (
+        "sandbox",
+        "staging",
+        "write outside",
+        "ptrace",
+        "mount",
+        "capabilities",
+        "fork loop",
+        "memory hog",
+        "CPU hog",
+    ):
         assert verdicts[check] == "ok"
     assert os.listdir(hf.state / "sessions") == []

@@ -33,15 +33,17 @@ class Agent:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_model_of_live_decisions_and_host_edits_beside_a_writer(hf, seed):
-    """The agent edits in `its`, the user in `mine`, and a writer appends to a file it holds open."""
+    """The agent edits `its`, the user `mine`, and a writer appends to a file it holds open."""
     for root in ("its", "mine"):
         (hf.project / root).mkdir()
         hf.host("sh", "-c", random_script(f"{root} {seed}", 30), cwd=hf.project / root)
     model = hf.base / "model"
     shutil.copytree(hf.project, model, symlinks=True)
     agent, dice = Agent(hf), random.Random(seed)
-    agent("mkdir log; (exec >log/lines; n=0; until [ -e /tmp/stop ]; do echo $((n += 1));"
-          "sleep .005; done) &")
+    agent(
+        "mkdir log; (exec >log/lines; n=0; until [ -e /tmp/stop ]; do echo $((n += 1));"
+        "sleep .005; done) &"
+    )
     listing = LISTING.replace("-name .git", "-name log")
     for _ in range(14):
         step = dice.choice(("agent", "agent", "host", "apply", "discard", "undo"))
@@ -112,7 +114,9 @@ def test_a_save_never_replaces_the_agents_work_and_can_be_merged(hf):
     agent.sees("cat marker", "x\n")
     assert "agent" in agent("cat a") and hf.json("changes", "s")[0]["conflict"]
     hf("apply", "s", "a", "--merge")
-    assert hf.read("a") == agent("cat a") == lines.replace("\n2\n", "\nagent\n").replace("17", "host")
+    assert (
+        hf.read("a") == agent("cat a") == lines.replace("\n2\n", "\nagent\n").replace("17", "host")
+    )
 
 
 def test_an_open_file_cannot_reach_the_host_after_its_apply(hf):
@@ -124,9 +128,18 @@ def test_an_open_file_cannot_reach_the_host_after_its_apply(hf):
 
 
 def test_a_write_through_a_mapping_after_the_diff_is_not_applied(hf):
-    job = hf.start("run", "--name", "s", "--", "python3", "-uc", (
-        "import mmap; f = open('a', 'w+b', 0); f.write(b'....'); m = mmap.mmap(f.fileno(), 4)\n"
-        "m[:] = b'good'; print(); input(); m[:] = b'evil'; print(); input()"))
+    job = hf.start(
+        "run",
+        "--name",
+        "s",
+        "--",
+        "python3",
+        "-uc",
+        (
+            "import mmap; f = open('a', 'w+b', 0); f.write(b'....'); m = mmap.mmap(f.fileno(), 4)\n"
+            "m[:] = b'good'; print(); input(); m[:] = b'evil'; print(); input()"
+        ),
+    )
     job.stdout.readline()
     assert "+good" in hf("diff", "s").stdout
     job.stdin.write("\n")
@@ -139,8 +152,11 @@ def test_a_write_through_a_mapping_after_the_diff_is_not_applied(hf):
 def test_the_sandbox_keeps_its_branch_when_the_host_switches(hf):
     hf.write("a", "main\n")
     hf.git_init()
-    hf.host("sh", "-ec", "git checkout -qb other; echo other >a; git commit -qam Other;"
-            "git checkout -q main")
+    hf.host(
+        "sh",
+        "-ec",
+        "git checkout -qb other; echo other >a; git commit -qam Other;" "git checkout -q main",
+    )
     agent = Agent(hf)
     hf.git("checkout", "-q", "other")
     wait_for(lambda: any("switched branch" in e["text"] for e in hf.events("s", "say")))

@@ -8,8 +8,10 @@ import pytest
 
 from rig import HOLDFAST, need_program, wait_for
 
-META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {}}
+META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
 
 
 class Client:
@@ -18,8 +20,11 @@ class Client:
         self.ids = itertools.count()
 
     def send(self, method, params, **fields):
-        print(json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}),
-              file=self.server.stdin, flush=True)
+        print(
+            json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}),
+            file=self.server.stdin,
+            flush=True,
+        )
 
     def receive(self):
         return json.loads(self.server.stdout.readline())
@@ -40,10 +45,16 @@ def test_both_eras_of_the_protocol_list_the_same_harmless_tools(hf):
     client = Client(hf)
     hello = client.ask("initialize", protocolVersion="2025-06-18", capabilities={})["result"]
     assert hello["protocolVersion"] == "2025-06-18"
-    assert client.ask("server/discover", _meta=META)["result"]["supportedVersions"] == ["2026-07-28"]
+    assert client.ask("server/discover", _meta=META)["result"]["supportedVersions"] == [
+        "2026-07-28"
+    ]
     for params in ({}, {"_meta": META}):
         assert [tool["name"] for tool in client.ask("tools/list", **params)["result"]["tools"]] == [
-            "execute_code", "run_command", "list_changes", "diff_changes"]
+            "execute_code",
+            "run_command",
+            "list_changes",
+            "diff_changes",
+        ]
     client.server.stdin.close()
     assert client.server.wait() == 0
 
@@ -71,7 +82,9 @@ def test_commands_are_staged_for_the_person(hf):
 
 def test_a_request_waits_for_the_person(hf):
     client = Client(hf)
-    client.send("tools/call", {"name": "run_command", "arguments": {"command": "curl -s x.test"}}, id=1)
+    client.send(
+        "tools/call", {"name": "run_command", "arguments": {"command": "curl -s x.test"}}, id=1
+    )
     session = wait_for(lambda: hf.json("list"))[0]["id"]
     request = wait_for(lambda: hf.json("pending", session))[0]
     hf("answer", session, str(request["id"]), "deny")
@@ -80,7 +93,9 @@ def test_a_request_waits_for_the_person(hf):
 
 def test_a_call_is_cancelled_and_gets_no_reply(hf):
     client = Client(hf)
-    client.send("tools/call", {"name": "run_command", "arguments": {"command": "sleep 600"}}, id="x")
+    client.send(
+        "tools/call", {"name": "run_command", "arguments": {"command": "sleep 600"}}, id="x"
+    )
     wait_for(lambda: hf.json("list"))
     assert client.ask("ping")["result"] == {}
     client.send("notifications/cancelled", {"requestId": "x"})
@@ -89,7 +104,12 @@ def test_a_call_is_cancelled_and_gets_no_reply(hf):
 
 def test_bad_messages_get_errors_and_the_server_goes_on(hf):
     client = Client(hf)
-    for line, code in (("{", -32700), ("[]", -32600), ("[" * 99999, -32700), ("x" * (17 << 20), -32600)):
+    for line, code in (
+        ("{", -32700),
+        ("[]", -32600),
+        ("[" * 99999, -32700),
+        ("x" * (17 << 20), -32600),
+    ):
         print(line, file=client.server.stdin, flush=True)
         assert client.receive()["error"]["code"] == code
     assert client.ask("nope")["error"]["code"] == -32601
@@ -101,14 +121,22 @@ def test_bad_messages_get_errors_and_the_server_goes_on(hf):
 @pytest.mark.agents
 def test_the_official_typescript_client(hf, agents):
     need_program("node")
-    done = hf.host("node", "--input-type=module", "-e", """
+    done = hf.host(
+        "node",
+        "--input-type=module",
+        "-e",
+        """
         import { Client } from "@modelcontextprotocol/sdk/client/index.js";
         import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
         const client = new Client({ name: "test", version: "1" });
         await client.connect(new StdioClientTransport(
             { command: process.argv[1], args: ["mcp"], env: process.env }));
         const result = await client.callTool(
-            { name: "execute_code", arguments: { language: "javascript", code: "console.log(6 * 7)" } });
+            { name: "execute_code",
+              arguments: { language: "javascript", code: "console.log(6 * 7)" } });
         console.log((await client.listTools()).tools.length, result.content[0].text);
-        await client.close();""", HOLDFAST, cwd=agents)
+        await client.close();""",
+        HOLDFAST,
+        cwd=agents,
+    )
     assert done.stdout.split() == ["4", "42"]

@@ -37,10 +37,10 @@ def allow(server, name="ok.test"):
 CLIENTS = {
     "curl": "curl -fsS --cacert ca.pem $URL/hello",
     "curl without a proxy": "curl -fsS --noproxy '*' --cacert ca.pem $URL/hello",
-    "python3": "SSL_CERT_FILE=ca.pem python3 -c \"import urllib.request as r; "
-               "print(r.urlopen('$URL/hello').read().decode(), end='')\"",
+    "python3": 'SSL_CERT_FILE=ca.pem python3 -c "import urllib.request as r; '
+    "print(r.urlopen('$URL/hello').read().decode(), end='')\"",
     "node": "NODE_EXTRA_CA_CERTS=ca.pem node -e \"fetch('$URL/hello').then(r => r.text())"
-            ".then(t => process.stdout.write(t) && t == 'hello\\n' || process.exit(1))\"",
+    ".then(t => process.stdout.write(t) && t == 'hello\\n' || process.exit(1))\"",
     "git": "GIT_SSL_CAINFO=ca.pem git clone -q $URL/repo.git /tmp/clone && cat /tmp/clone/hello",
     "npm": "npm view --cafile ca.pem --fetch-retries 0 --registry $URL package description",
 }
@@ -52,20 +52,31 @@ def test_clients_reach_an_allowed_name_and_no_other(hf, client, scheme):
     need_program(client.split()[0])
     site, pem = hf.base / "site", hf.write("hello", "hello\n").with_name("ca.pem")
     hf.git_init()
-    hf.host("sh", "-ec", f"git clone -q --bare . {site}/repo.git; cp hello {site};"
-            f"git -C {site}/repo.git update-server-info; openssl req -x509 -newkey ec -pkeyopt "
-            f"ec_paramgen_curve:P-256 -nodes -keyout {pem} -out {pem} -subj /CN=ok.test "
-            "-addext subjectAltName=DNS:ok.test,DNS:other.test")
+    hf.host(
+        "sh",
+        "-ec",
+        f"git clone -q --bare . {site}/repo.git; cp hello {site};"
+        f"git -C {site}/repo.git update-server-info; openssl req -x509 -newkey ec -pkeyopt "
+        f"ec_paramgen_curve:P-256 -nodes -keyout {pem} -out {pem} -subj /CN=ok.test "
+        "-addext subjectAltName=DNS:ok.test,DNS:other.test",
+    )
     version = {"name": "package", "version": "1.0.0", "description": "hello"}
-    hf.write(site / "package", json.dumps(
-        {"name": "package", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}))
+    hf.write(
+        site / "package",
+        json.dumps(
+            {"name": "package", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
+        ),
+    )
     with web_server(site, pem if scheme == "https" else None) as server:
         url = f"{scheme}://ok.test:{server.port}"
         script = refused(f"URL={url.replace('ok.', 'other.')}; {CLIENTS[client]}")
         done = named(hf, f"{script}URL={url}; {CLIENTS[client]}", *allow(server))
-    assert done.stdout.endswith("hello\n") and f"--allow-host other.test:{server.port}" in done.stderr
+    assert (
+        done.stdout.endswith("hello\n") and f"--allow-host other.test:{server.port}" in done.stderr
+    )
     assert {headers.get("Host", headers.get("host")) for _, _, headers in server.seen} == {
-        f"ok.test:{server.port}"}
+        f"ok.test:{server.port}"
+    }
     verdicts = {(event["host"], event["decision"]) for event in hf.events(kind="connection")}
     assert {("ok.test", "allow"), ("other.test", "deny")} <= verdicts
 
@@ -74,8 +85,11 @@ def test_a_suffix_matches_whole_labels_in_any_case(hf, web):
     def get(name):
         return f"curl -fsS http://{name}:{web.port}/hello"
 
-    done = named(hf, refused(get("notok.test"), get("ok.test")) + f"{get('A.OK.Test.')}",
-                 *allow(web, "*.ok.test"))
+    done = named(
+        hf,
+        refused(get("notok.test"), get("ok.test")) + f"{get('A.OK.Test.')}",
+        *allow(web, "*.ok.test"),
+    )
     assert done.stdout == "hello\n" and len(web.seen) == 1
 
 
@@ -86,7 +100,9 @@ def test_a_name_that_leads_to_loopback_needs_a_yes_for_the_address(hf, web):
     approver = Approver(hf)
     assert named(hf, get, *approver.flags).stdout == "hello\n" and len(web.seen) == 1
     assert [(r["kind"], r["target"], r["command"].split()[0]) for r in approver.requests()] == [
-        ("net", f"ok.test:{web.port}", "curl"), ("net", f"127.0.0.1:{web.port}", "curl")]
+        ("net", f"ok.test:{web.port}", "curl"),
+        ("net", f"127.0.0.1:{web.port}", "curl"),
+    ]
 
 
 def test_a_held_connection_goes_on_when_it_is_answered(hf, web):
@@ -104,15 +120,21 @@ def test_a_held_connection_goes_on_when_it_is_answered(hf, web):
 
 def test_names_are_answered_inside_without_a_question(hf):
     approver = Approver(hf)
-    assert "secret.example.test" in hf.sh("getent hosts secret.example.test", *approver.flags).stdout
+    assert (
+        "secret.example.test" in hf.sh("getent hosts secret.example.test", *approver.flags).stdout
+    )
     assert approver.requests() == []
 
 
 def test_noise_is_denied_quietly_and_counted(hf):
     config = hf.write(hf.base / "quiet.ini", "quiet_host = noise.test\n")
     approver = Approver(hf)
-    done = hf.sh("for n in 1 2 3; do curl -s http://noise.test; done >/dev/null",
-                 "--config", config, *approver.flags)
+    done = hf.sh(
+        "for n in 1 2 3; do curl -s http://noise.test; done >/dev/null",
+        "--config",
+        config,
+        *approver.flags,
+    )
     assert done.stderr == "" and approver.requests() == []
     assert sum(event["count"] for event in hf.events(kind="net_quiet")) >= 2
 
@@ -143,8 +165,11 @@ def test_a_server_that_speaks_first_a_silence_and_a_half_close(hf, address, sile
     hf.write("speak.py", SPEAK)
     with tcp_server(talk, address) as server:
         rule = f"'[::1]:{server.port}'" if ":" in address else f"{address}:{server.port}"
-        done = with_mounts(hf, f"mount --bind {hosts} /etc/hosts; hf run --allow-host db.test "
-                           f"--allow-host {rule} -- python3 speak.py db.test {server.port} {silence_s}")
+        done = with_mounts(
+            hf,
+            f"mount --bind {hosts} /etc/hosts; hf run --allow-host db.test "
+            f"--allow-host {rule} -- python3 speak.py db.test {server.port} {silence_s}",
+        )
     assert done.stdout == "first\n3000000\n"
 
 
@@ -155,13 +180,20 @@ def test_a_websocket_upgrade_passes_through_the_proxy(hf):
         link.sendall(link.recv(99).upper())
 
     with tcp_server(talk) as server:
-        done = hf("run", *allow(server), "--", "python3", "-c", f"""{PROXY}
+        done = hf(
+            "run",
+            *allow(server),
+            "--",
+            "python3",
+            "-c",
+            f"""{PROXY}
 link = proxy()
 link.sendall(b'GET http://127.0.0.1:{server.port}/ HTTP/1.1\\r\\nHost: x\\r\\n'
              b'Connection: Upgrade\\r\\nUpgrade: websocket\\r\\n\\r\\n')
 assert b' 101 ' in link.recv(999)
 link.sendall(b'frame')
-print(link.recv(99).decode())""")
+print(link.recv(99).decode())""",
+        )
     assert done.stdout == "FRAME\n"
 
 
@@ -176,16 +208,21 @@ def test_the_hosts_own_proxy_is_chained_to(hf):
 
     hosts = hf.write(hf.base / "hosts", "93.184.0.1 far.test\n")
     with tcp_server(proxy) as server:
-        done = with_mounts(hf, f"mount --bind {hosts} /etc/hosts; export https_proxy=http://"
-                           f"user:word@127.0.0.1:{server.port}; hf run --allow-host far.test -- "
-                           "sh -c 'curl -sp http://far.test; env | grep user:word || :'")
+        done = with_mounts(
+            hf,
+            f"mount --bind {hosts} /etc/hosts; export https_proxy=http://"
+            f"user:word@127.0.0.1:{server.port}; hf run --allow-host far.test -- "
+            "sh -c 'curl -sp http://far.test; env | grep user:word || :'",
+        )
     assert done.stdout == "chained" and heads[0].startswith("CONNECT far.test:80 ")
     assert "dXNlcjp3b3Jk" in heads[0]
 
 
 def test_none_has_no_interface_and_loopback_only_its_own(hf, web):
-    own = ("python3 -c \"import socket as s; own = s.create_server(('127.0.0.1', 0));"
-           "s.create_connection(own.getsockname())\"")
+    own = (
+        "python3 -c \"import socket as s; own = s.create_server(('127.0.0.1', 0));"
+        's.create_connection(own.getsockname())"'
+    )
     host = f"curl -fsS --noproxy '*' http://127.0.0.1:{web.port}/hello"
     hf.sh(refused(own), "--net", "none")
     hf.sh(refused(host) + own, "--net", "loopback")
@@ -198,9 +235,16 @@ def test_bridged_reaches_out_but_not_the_hosts_loopback(hf):
     if not os.access("/dev/net/tun", os.W_OK):
         pytest.skip("/dev/net/tun cannot be opened")
     hf.write("hello", "hello\n")
-    inside = refused("curl -fsm2 http://127.0.0.1:8000/hello", "curl -fsm2 http://10.9.0.1:8000/hello")
+    inside = refused(
+        "curl -fsm2 http://127.0.0.1:8000/hello", "curl -fsm2 http://10.9.0.1:8000/hello"
+    )
     hf.write(hf.base / "inside", inside + "curl -fsSm9 http://10.9.0.3:8001/hello")
-    done = hf.host("unshare", "-Urn", "sh", "-ec", f"""
+    done = hf.host(
+        "unshare",
+        "-Urn",
+        "sh",
+        "-ec",
+        f"""
         ip link set lo up; ip link add near type veth peer far; ip link set near up
         ip link set far up; ip addr add 10.9.0.2/24 dev near; ip addr add 10.9.0.3/32 dev lo
         ip route add default via 10.9.0.1
@@ -208,7 +252,8 @@ def test_bridged_reaches_out_but_not_the_hosts_loopback(hf):
         timeout 20 python3 -m http.server -b 10.9.0.3 8001 >/dev/null 2>&1 & two=$!
         trap 'kill $one $two' EXIT
         curl -s --retry 9 --retry-connrefused 127.0.0.1:8000/hello 10.9.0.3:8001/hello >/dev/null
-        unshare --map-user=1000 --map-group=1000 {HOLDFAST} run --net bridged -- sh <../inside""")
+        unshare --map-user=1000 --map-group=1000 {HOLDFAST} run --net bridged -- sh <../inside""",
+    )
     assert done.stdout == "hello\n"
 
 
@@ -235,20 +280,34 @@ def test_http_rules_allow_single_methods_under_a_prefix(hf, web):
     def curl(path, *flags):
         return f"curl -fsS --noproxy '' --path-as-is {' '.join(flags)} {url}{path}"
 
-    done = hf.sh(refused(curl("/api/echo", "-d x"), curl("/hello"), curl("/api/../hello"),
-                         curl("/apix/echo"), curl(f"/api/to/@127.0.0.1:{web.port}/hello", "-L"))
-                 + curl("/api/echo"), "--allow-http", f"{url}/api:GET")
+    done = hf.sh(
+        refused(
+            curl("/api/echo", "-d x"),
+            curl("/hello"),
+            curl("/api/../hello"),
+            curl("/apix/echo"),
+            curl(f"/api/to/@127.0.0.1:{web.port}/hello", "-L"),
+        )
+        + curl("/api/echo"),
+        "--allow-http",
+        f"{url}/api:GET",
+    )
     assert json.loads(done.stdout)["method"] == "GET"
     assert all(method == "GET" and path.startswith("/api/") for method, path, _ in web.seen)
 
 
 def test_a_kept_key_never_enters_the_sandbox(hf, web):
-    done = hf.sh('env; curl -fsS -H "x-api-key: $KEY" -d question $BASE/echo', "--keep-key",
-                 f"KEY,BASE,http://127.0.0.1:{web.port}/v1", env={"KEY": "made-up-secret"})
+    done = hf.sh(
+        'env; curl -fsS -H "x-api-key: $KEY" -d question $BASE/echo',
+        "--keep-key",
+        f"KEY,BASE,http://127.0.0.1:{web.port}/v1",
+        env={"KEY": "made-up-secret"},
+    )
     assert "made-up-secret" not in done.stdout + hf("log", "last").stdout
     assert done.stdout.endswith('"body": "question"}')
     assert [(path, headers["x-api-key"]) for _, path, headers in web.seen] == [
-        ("/v1/echo", "made-up-secret")]
+        ("/v1/echo", "made-up-secret")
+    ]
 
 
 PROXY = """
@@ -260,7 +319,10 @@ def proxy():
 
 
 def test_bad_requests_and_floods_are_refused_and_the_session_goes_on(hf, web):
-    hf.write("bad.py", PROXY + f"""
+    hf.write(
+        "bad.py",
+        PROXY
+        + f"""
 import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 start = b'GET http://127.0.0.1:{web.port}/hello HTTP/1.1'
@@ -272,8 +334,12 @@ for head in (b'\\0\\xff' * 99, start + b'\\nHost: x\\n\\n', start + b'\\r\\nHost
     assert link.recv(99).startswith(b'HTTP/1.1 4'), head[:99]
 server = open('/etc/resolv.conf').read().split('nameserver')[1].split()[0]
 for size in range(600):
-    socket.socket(type=socket.SOCK_DGRAM).sendto(b'\\0\\1\\1\\0\\0\\1' + b'\\xc0\\x0c' * size, (server, 53))
+    query = b'\\0\\1\\1\\0\\0\\1' + b'\\xc0\\x0c' * size
+    socket.socket(type=socket.SOCK_DGRAM).sendto(query, (server, 53))
 idle = [proxy() for _ in range(900)]
-""")
-    done = hf.sh(f"python3 bad.py; curl -fsS --noproxy '' http://127.0.0.1:{web.port}/hello", *allow(web))
+""",
+    )
+    done = hf.sh(
+        f"python3 bad.py; curl -fsS --noproxy '' http://127.0.0.1:{web.port}/hello", *allow(web)
+    )
     assert done.stdout == "hello\n" and len(web.seen) == 1

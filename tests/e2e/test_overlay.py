@@ -15,11 +15,18 @@ def rename(source, target):
 def with_mounts(hf, script, check=0):
     """Runs a script where it may mount, and where `hf` is holdfast under the test's own user."""
     if os.getuid() == 0:
-        return hf.host("unshare", "-m", "sh", "-ec", f'hf() {{ {HOLDFAST} "$@"; }}; {script}',
-                       check=check)
+        return hf.host(
+            "unshare", "-m", "sh", "-ec", f'hf() {{ {HOLDFAST} "$@"; }}; {script}', check=check
+        )
     ids = f"--map-user={os.getuid()} --map-group={os.getgid()}"
-    return hf.host("unshare", "-Urm", "sh", "-ec",
-                   f'hf() {{ unshare {ids} {HOLDFAST} "$@"; }}; {script}', check=check)
+    return hf.host(
+        "unshare",
+        "-Urm",
+        "sh",
+        "-ec",
+        f'hf() {{ unshare {ids} {HOLDFAST} "$@"; }}; {script}',
+        check=check,
+    )
 
 
 def test_a_host_directory_can_be_renamed(hf):
@@ -58,7 +65,11 @@ def test_files_of_a_secondary_group_are_writable(hf, others):
         pytest.skip("this user has no secondary group")
     for i in range(others):
         hf.write(f"filler{i}")
-    for path in hf.write("a/team/f", "1\n").parent, hf.write("a/own", "1\n"), hf.project / "a/team/f":
+    for path in (
+        hf.write("a/team/f", "1\n").parent,
+        hf.write("a/own", "1\n"),
+        hf.project / "a/team/f",
+    ):
         os.chown(path, -1, group)
     done = hf.sh("echo 2 >>a/own; echo 2 >>a/team/f; touch a/team/new; cat a/own a/team/f")
     assert done.stdout == "1\n2\n1\n2\n" and hf.read("a/own") == "1\n"
@@ -67,13 +78,16 @@ def test_files_of_a_secondary_group_are_writable(hf, others):
 def test_a_project_that_holds_a_mount_point(hf):
     for path in "top", "src/f", "data/beside", "data/disk/covered", ".env":
         hf.write(path, "host\n")
-    done = with_mounts(hf, """
+    done = with_mounts(
+        hf,
+        """
         mount -t tmpfs disk data/disk; echo mounted >data/disk/f
         hf run --name s -- sh -ec '
             test ! -s .env; ls data/disk
             for f in top src/f data/beside data/disk/f; do echo agent >>$f; done; rm top'
         hf resume s -- sh -ec 'test ! -e top; cat src/f data/disk/f'
-        cat top src/f data/disk/f""")
+        cat top src/f data/disk/f""",
+    )
     assert done.stdout.split() == "f host agent mounted agent host host mounted".split()
 
 
@@ -97,8 +111,11 @@ def test_a_full_state_directory_stops_the_launch_at_any_step(hf):
     hf.state.mkdir()
     outcomes = set()
     for inodes in range(2, 44, 2):
-        done = with_mounts(hf, f"mount -t tmpfs -o mode=700,nr_inodes={inodes} s {hf.state}; hf run -- true",
-                           check=None)
+        done = with_mounts(
+            hf,
+            f"mount -t tmpfs -o mode=700,nr_inodes={inodes} s {hf.state}; hf run -- true",
+            check=None,
+        )
         if "not supported" in done.stderr:
             pytest.skip("this kernel's tmpfs cannot hold an overlay")
         assert done.returncode == 0 or (done.returncode == 125 and "No space" in done.stderr), done
@@ -113,9 +130,12 @@ def test_a_covered_proc_names_the_container_option(hf):
 
 def test_a_restricted_mount_under_a_grant_does_not_stop_the_launch(hf):
     (hf.base / "share/locked").mkdir(parents=True)
-    with_mounts(hf, f"""
+    with_mounts(
+        hf,
+        f"""
         mount -t tmpfs -o nosuid,nodev,noexec,noatime t {hf.base}/share/locked
-        hf run --ro {hf.base}/share -- sh -c '! touch {hf.base}/share/locked/f'""")
+        hf run --ro {hf.base}/share -- sh -c '! touch {hf.base}/share/locked/f'""",
+    )
 
 
 REFUSE = """
@@ -129,10 +149,27 @@ os.execv(sys.argv[2], sys.argv[2:])
 """
 
 
-@pytest.mark.parametrize("call", [
-    "clone", "unshare", "mount", "fsopen", "fsmount", "open_tree", "mount_setattr", "move_mount",
-    "pivot_root", "umount2", "prctl", "capset", "seccomp", "close_range", "setsid", "fspick",
-])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "clone",
+        "unshare",
+        "mount",
+        "fsopen",
+        "fsmount",
+        "open_tree",
+        "mount_setattr",
+        "move_mount",
+        "pivot_root",
+        "umount2",
+        "prctl",
+        "capset",
+        "seccomp",
+        "close_range",
+        "setsid",
+        "fspick",
+    ],
+)
 def test_any_step_that_the_kernel_refuses_stops_the_launch(hf, call):
     env = {"ASAN_OPTIONS": "detect_leaks=0"}  # its check at exit needs these calls too
     words = [HOLDFAST, "run", "--mode", "rw", "--", "touch", "ran"]

@@ -22,8 +22,12 @@ def claude(hf):
 def test_each_layer_overrides_the_one_below(hf):
     config = hf.home / ".config/holdfast"
     assert in_force(hf, "mode") == [("cow", "default")]
-    layers = [config / "policy.ini", config / "profiles/tool.ini", hf.project / ".holdfast.ini",
-              hf.base / "given.ini"]
+    layers = [
+        config / "policy.ini",
+        config / "profiles/tool.ini",
+        hf.project / ".holdfast.ini",
+        hf.base / "given.ini",
+    ]
     words = ["--", "tool"]
     for number, path in enumerate(layers, 10):
         hf.write(path, f"[resources]\nmax_pids = {number}\n[network]\nallow_host = h{number}\n")
@@ -52,7 +56,11 @@ def test_policy_describes_the_view_and_writes_nothing(hf):
     rows = hf.json("policy", "--mounts", "--", "claude")
     access = {row["path"]: row["access"] for row in rows}
     assert [access[str(path)] for path in ("/usr", hf.project, hf.project / ".env", hf.home)] == [
-        "ro", "cow", "hide", "private"]
+        "ro",
+        "cow",
+        "hide",
+        "private",
+    ]
     assert "wait for your review" in hf("policy", "--path", "src/new.c").stdout
     assert "--ro /srv/data would show it" in hf("policy", "--path", "/srv/data").stdout
     assert not hf.state.exists()
@@ -114,12 +122,17 @@ def test_profiles_are_chosen_by_name_and_can_be_added_to(hf):
 def test_a_login_outlives_its_session_and_never_reaches_the_home(hf, claude):
     hf.write(hf.home / ".claude/.credentials.json", "the user's own")
     before = snapshot(hf.home)
-    claude("test ! -e ~/.claude/.credentials.json; echo login >~/.claude/.credentials.json;"
-           " echo '{}' >~/.claude.json; echo x >~/other; echo x >file", "--name", "first")
+    claude(
+        "test ! -e ~/.claude/.credentials.json; echo login >~/.claude/.credentials.json;"
+        " echo '{}' >~/.claude.json; echo x >~/other; echo x >file",
+        "--name",
+        "first",
+    )
     hf("discard", "first", "--all")
     hf("rm", "first")
     assert claude("cat ~/.claude/.credentials.json ~/.claude.json; test ! -e ~/other").stdout == (
-        "login\n{}\n")
+        "login\n{}\n"
+    )
     hf.sh("test ! -e ~/.claude", "--profile", "codex")
     assert snapshot(hf.home) == before
 
@@ -145,9 +158,11 @@ def test_seeding_follows_no_link_that_the_agent_left(hf, claude):
 def test_changed_settings_are_shown_before_the_next_launch(hf, claude):
     claude("""echo '{"numStartups": 1, "projects": {"/p": {"mcpServers": {}}}}' >~/.claude.json""")
     assert claude("echo history >~/.claude/history.jsonl").stderr == ""
-    claude(r"""printf '{"hooks": "run-me\033[2J"}' >~/.claude/settings.json
+    claude(
+        r"""printf '{"hooks": "run-me\033[2J"}' >~/.claude/settings.json
            echo '{"projects": {"/p": {"mcpServers": {"x": {"command": "serve"}}}}}' >~/.claude.json
-           """)
+           """
+    )
     hf("policy", "--", "claude")
     told = claude("echo started >&2").stderr
     assert told.index("run-me") < told.index("serve") < told.index("started")

@@ -51,7 +51,10 @@ def test_a_damaged_recording_plays_up_to_the_damage_and_says_so(hf):
 def test_past_its_limit_the_oldest_output_goes_but_no_event(hf):
     recorded(hf, "echo first; head -c 9M /dev/urandom | base64; echo last", "--max-record", "2M")
     assert sum(p.stat().st_size for p in hf.state.glob("sessions/*/output/**/*.rec")) < 3 << 20
-    assert hf("replay", "s").stdout.endswith("last\n") and "first" not in hf("export", "--cast", "s").stdout[999:]
+    assert (
+        hf("replay", "s").stdout.endswith("last\n")
+        and "first" not in hf("export", "--cast", "s").stdout[999:]
+    )
     assert {"start", "trimmed", "exit"} <= {event["type"] for event in hf.events("s")}
 
 
@@ -67,7 +70,10 @@ def test_an_export_has_markers_and_plays_back_the_same(hf, flags):
 def test_asciinema_plays_ours_and_we_play_its(hf):
     need_program("asciinema")
     recorded(hf, "echo from holdfast")
-    ours, theirs = hf.write(hf.base / "ours.cast", hf("export", "--cast", "s").stdout), hf.base / "a.cast"
+    ours, theirs = (
+        hf.write(hf.base / "ours.cast", hf("export", "--cast", "s").stdout),
+        hf.base / "a.cast",
+    )
     with Terminal(hf, "asciinema", "play", ours) as screen:
         screen.wait("from holdfast")
     hf.host("asciinema", "rec", "-q", "-c", "echo from asciinema", theirs)
@@ -75,8 +81,12 @@ def test_asciinema_plays_ours_and_we_play_its(hf):
 
 
 def test_a_strangers_cast_reaches_the_terminal_only_as_text(hf):
-    cast = hf.write("evil.cast", '{"version": 2, "width": 60, "height": 9}\n' + json.dumps(
-        [0, "o", "\x1b]2;owned\x07\x1b]52;c;b3duZWQ=\x07shown"]) + "\n")
+    cast = hf.write(
+        "evil.cast",
+        '{"version": 2, "width": 60, "height": 9}\n'
+        + json.dumps([0, "o", "\x1b]2;owned\x07\x1b]52;c;b3duZWQ=\x07shown"])
+        + "\n",
+    )
     with holdfast_terminal(hf, "replay", cast) as screen:
         screen.wait("shown")
         assert screen.ask("pane_title") != "owned" and "owned" not in screen.clipboard()
@@ -102,7 +112,7 @@ def test_the_player_shows_terminal_events_and_files_of_one_moment(hf, size):
 
 
 def test_a_session_stored_in_format_1_opens_whole(hf):
-    """The fixture was made by this program; never make it again, since users' stores look like it."""
+    """Never make this fixture again: it is what users' stores of that format look like."""
     hf.host("tar", "-x", "--xattrs", "-C", hf.base, "-f", SOURCE / "tests/fixtures/store-1.tar.gz")
     record = next(hf.state.glob("sessions/*/session.json"))
     record.write_text(record.read_text().replace("/tmp/fixture", str(hf.base)))

@@ -185,8 +185,10 @@ def test_commits_have_their_own_diffs_and_ignored_trees_one_row(hf):
     hf.write(".gitignore", "out/\n")
     hf.write("old", "content\n")
     hf.git_init()
-    hf.sh("echo one >a; mv old new; git add -A; git commit -qm 'Add a' -m 'The reason.'\n"
-          "echo two >a; git commit -qam 'Change a'; mkdir -p out/x; touch out/x/1 out/x/2 out/3")
+    hf.sh(
+        "echo one >a; mv old new; git add -A; git commit -qm 'Add a' -m 'The reason.'\n"
+        "echo two >a; git commit -qam 'Change a'; mkdir -p out/x; touch out/x/1 out/x/2 out/3"
+    )
     with review(hf, size=(160, 50)) as screen:
         text = screen.wait("▸ out/", "R new", "2 commits on main", "Change a")
         assert "x/" not in text
@@ -219,8 +221,10 @@ def test_a_ref_move_is_decided_on_its_own_row(hf):
 def test_a_change_in_a_sparse_gigabyte_is_found(hf):
     with open(hf.write("disk"), "wb") as disk:
         disk.truncate(1 << 30)
-    hf.sh("truncate -s 1G new; printf hello | dd of=new bs=1 seek=900000000 conv=notrunc\n"
-          "mv new disk")
+    hf.sh(
+        "truncate -s 1G new; printf hello | dd of=new bs=1 seek=900000000 conv=notrunc\n"
+        "mv new disk"
+    )
     with review(hf) as screen:
         screen.wait("Binary, 1G → 1G", "+35a4e900  68 65 6c 6c 6f")
         screen.resize(120, 30)

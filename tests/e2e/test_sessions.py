@@ -18,11 +18,19 @@ def test_runs_that_changed_nothing_are_folded(hf):
 
 
 def test_status_follows_a_detached_session(hf):
-    session = hf.detach("--name", "job", command=["sh", "-c", "until [ -e go ]; do sleep 0.01; done;"
-                                                  "exit 5"])
-    assert hf.json("status", "job").items() >= {
-        "id": session, "name": "job", "state": "running", "exit_code": None, "oom_killed": False
-    }.items()
+    session = hf.detach(
+        "--name", "job", command=["sh", "-c", "until [ -e go ]; do sleep 0.01; done;" "exit 5"]
+    )
+    assert (
+        hf.json("status", "job").items()
+        >= {
+            "id": session,
+            "name": "job",
+            "state": "running",
+            "exit_code": None,
+            "oom_killed": False,
+        }.items()
+    )
     hf.inside("job", "touch go")
     hf("wait", "job", check=5)
     hf("wait", "job", check=5)
@@ -66,7 +74,9 @@ def test_a_failed_resume_leaves_the_session_as_it_was(hf):
 def test_resume_joins_a_running_sandbox(hf):
     session = hf.detach()
     hf.inside(session, "echo shared >/tmp/x")
-    assert hf.inside(session, "cat /tmp/x; grep -l sleep /proc/*/comm | wc -l").stdout == "shared\n1\n"
+    assert (
+        hf.inside(session, "cat /tmp/x; grep -l sleep /proc/*/comm | wc -l").stdout == "shared\n1\n"
+    )
     assert "is running" in hf("resume", session, check=125).stderr
 
 

@@ -62,13 +62,19 @@ def test_random_decisions_one_by_one_all_undo(hf, seed):
 
 
 def test_every_pair_of_types_at_one_path(hf):
-    makers = {"absent": ":", "file": "echo $0 >$1", "dir": "mkdir $1; echo $0 >$1/$0",
-              "empty": "mkdir $1", "link": "ln -s $0 $1"}
+    makers = {
+        "absent": ":",
+        "file": "echo $0 >$1",
+        "dir": "mkdir $1; echo $0 >$1/$0",
+        "empty": "mkdir $1",
+        "link": "ln -s $0 $1",
+    }
     pairs = list(itertools.product(makers, repeat=2))
     for old, new in pairs:
         hf.host("sh", "-c", makers[old], "old", f"{old}-{new}")
-    script = "".join(f"rm -rf {old}-{new}; sh -c '{makers[new]}' new {old}-{new}\n"
-                     for old, new in pairs)
+    script = "".join(
+        f"rm -rf {old}-{new}; sh -c '{makers[new]}' new {old}-{new}\n" for old, new in pairs
+    )
     start, native = snapshot(hf.project), native_result(hf, script)
     hf.sh(script)
     assert hf.changes()["file-link"] == "type" and hf.changes()["absent-empty/"] == "added"
@@ -105,14 +111,22 @@ def test_nothing_is_written_through_a_link(hf):
 def test_modes_times_and_special_files(hf):
     hf.write("tool", "t")
     hf.write("touched", "t")
-    hf.sh("chmod +x tool; touch touched; mkdir locked; echo x >locked/f; chmod 555 locked;"
-          "mkfifo pipe; echo x >setuid; chmod 4755 setuid; echo x >closed; chmod 0 closed")
-    assert hf.changes() == {"tool": "mode", "locked/f": "added", "pipe": "added",
-                            "setuid": "added", "closed": "added"}
+    hf.sh(
+        "chmod +x tool; touch touched; mkdir locked; echo x >locked/f; chmod 555 locked;"
+        "mkfifo pipe; echo x >setuid; chmod 4755 setuid; echo x >closed; chmod 0 closed"
+    )
+    assert hf.changes() == {
+        "tool": "mode",
+        "locked/f": "added",
+        "pipe": "added",
+        "setuid": "added",
+        "closed": "added",
+    }
     said = hf("apply", "last", "--all", check=3).stderr
     assert "pipe: still staged: a FIFO" in said and "set-id bit is dropped" in said
-    modes = {name: (hf.project / name).stat().st_mode & 0o7777
-             for name in ("locked", "setuid", "closed")}
+    modes = {
+        name: (hf.project / name).stat().st_mode & 0o7777 for name in ("locked", "setuid", "closed")
+    }
     assert modes == {"locked": 0o555, "setuid": 0o755, "closed": 0}
     assert os.listxattr(hf.project / "tool") == []
     hf("undo")
@@ -123,8 +137,10 @@ def test_modes_times_and_special_files(hf):
 
 def test_attributes_holes_and_hard_links_survive_or_are_named(hf):
     os.link(hf.write("one", "1\n"), hf.project / "two")
-    hf.sh("echo x >tagged; setfattr -n user.note -v kept tagged; truncate -s 1G sparse;"
-          "echo 2 >>one")
+    hf.sh(
+        "echo x >tagged; setfattr -n user.note -v kept tagged; truncate -s 1G sparse;"
+        "echo 2 >>one"
+    )
     assert "other hard links" in hf("apply", "last", "--all").stderr
     assert os.getxattr(hf.project / "tagged", "user.note") == b"kept"
     assert (hf.project / "sparse").stat().st_blocks < 100
@@ -162,8 +178,9 @@ def test_another_root_is_spelled_whole(hf):
     assert notes.read_text() == "new\n" and hf.changes() == {"a": "added"}
 
 
-@pytest.mark.parametrize("host_edit", [
-    "cp -p d/a ../was; echo bbb >d/a; touch -r ../was d/a", "rm d/a", "mv d e"])
+@pytest.mark.parametrize(
+    "host_edit", ["cp -p d/a ../was; echo bbb >d/a; touch -r ../was d/a", "rm d/a", "mv d e"]
+)
 @pytest.mark.parametrize("when", ["during", "after"])
 def test_an_edit_on_both_sides_is_a_conflict(hf, host_edit, when):
     hf.write("d/a", "aaa\n")
@@ -252,24 +269,31 @@ def test_another_sessions_apply_is_a_host_edit(hf):
     hf.write("a", "old\n")
     for name in ("one", "two"):
         hf.sh(f"echo {name} >a", "--name", name)
-    both = [subprocess.Popen([HOLDFAST, "apply", name, "--all"], env=hf.env)
-            for name in ("one", "two")]
+    both = [
+        subprocess.Popen([HOLDFAST, "apply", name, "--all"], env=hf.env) for name in ("one", "two")
+    ]
     statuses = [job.wait() for job in both]
     assert sorted(statuses) == [0, 3] and hf.read("a") == ("one\n", "two\n")[statuses.index(0)]
 
 
-@pytest.mark.parametrize("script, path", [
-    ("echo x >.git/hooks/pre-commit", ".git/hooks/pre-commit"),
-    ("git config core.fsmonitor evil", ".git/config"),
-    ("mkdir sub; git init -q sub; echo x >sub/.git/hooks/post-merge", "sub/.git/hooks/post-merge"),
-    ("echo x >.envrc", ".envrc"),
-    ("mkdir .vscode; echo {} >.vscode/tasks.json", ".vscode/tasks.json"),
-    ("echo {} >.mcp.json", ".mcp.json"),
-    ("echo x >.holdfast.ini", ".holdfast.ini"),
-    ("ln -s /etc/passwd out", "out"),
-    ("rm untracked", "untracked"),
-    ("git checkout -q edited", "edited"),
-])
+@pytest.mark.parametrize(
+    "script, path",
+    [
+        ("echo x >.git/hooks/pre-commit", ".git/hooks/pre-commit"),
+        ("git config core.fsmonitor evil", ".git/config"),
+        (
+            "mkdir sub; git init -q sub; echo x >sub/.git/hooks/post-merge",
+            "sub/.git/hooks/post-merge",
+        ),
+        ("echo x >.envrc", ".envrc"),
+        ("mkdir .vscode; echo {} >.vscode/tasks.json", ".vscode/tasks.json"),
+        ("echo {} >.mcp.json", ".mcp.json"),
+        ("echo x >.holdfast.ini", ".holdfast.ini"),
+        ("ln -s /etc/passwd out", "out"),
+        ("rm untracked", "untracked"),
+        ("git checkout -q edited", "edited"),
+    ],
+)
 def test_a_flagged_change_needs_its_own_yes(hf, script, path):
     hf.write("edited", "committed\n")
     hf.write("clean", "committed\n")
@@ -291,13 +315,28 @@ def test_ignored_trees_fold_by_the_hosts_rules_and_lose_nothing(hf):
     hf.git_init()
     hf.sh("echo hidden/ >>.gitignore; mkdir build hidden; touch build/1 build/2 hidden/1 hidden/2")
     assert hf("changes", "last").stdout.splitlines() == [
-        "M .gitignore", "> build/  (2 changes)", "A hidden/1", "A hidden/2"]
+        "M .gitignore",
+        "> build/  (2 changes)",
+        "A hidden/1",
+        "A hidden/2",
+    ]
     assert len(hf.changes()) == 5
 
 
-@pytest.mark.parametrize("edit", [
-    "echo mine >d/a", "echo mine >d/new", "mv d e", "echo mine >gone/later", "rm gone/x",
-    "mv d e; ln -s e d", "{} discard s many/7", "{} resume s -- rm d/a", "{} restore s start"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "echo mine >d/a",
+        "echo mine >d/new",
+        "mv d e",
+        "echo mine >gone/later",
+        "rm gone/x",
+        "mv d e; ln -s e d",
+        "{} discard s many/7",
+        "{} resume s -- rm d/a",
+        "{} restore s start",
+    ],
+)
 def test_a_second_look_at_many_changes_misses_nothing(hf, edit):
     hf.write("d/a", "old\n")
     hf.write("gone/x")
@@ -312,8 +351,13 @@ def test_a_second_look_at_many_changes_misses_nothing(hf, edit):
 
 
 def test_directories_2000_deep(hf):
-    hf("run", "--", "python3", "-c",
-       "import os\nfor _ in range(2000): os.mkdir('deep'); os.chdir('deep')\nopen('f', 'w')")
+    hf(
+        "run",
+        "--",
+        "python3",
+        "-c",
+        "import os\nfor _ in range(2000): os.mkdir('deep'); os.chdir('deep')\nopen('f', 'w')",
+    )
     assert list(hf.changes()) == ["deep/" * 2000 + "f"]
     hf("apply", "last", "--all")
     assert hf.host("find", ".", "-name", "f", "-printf", "%d").stdout == "2001"

@@ -39,7 +39,9 @@ def test_a_path_directory_in_the_project_shows_nothing_more(hf):
 @pytest.mark.parametrize("prefix", [".nvm/versions/node/v1", ".npm-global"])
 def test_an_agent_installed_under_the_home_is_found(hf, prefix):
     package = hf.home / prefix / "lib/node_modules/agent"
-    hf.write(package / "bin/cli", '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../part"', 0o755)
+    hf.write(
+        package / "bin/cli", '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../part"', 0o755
+    )
     hf.write(package / "part", "whole package\n")
     (hf.home / prefix / "bin").mkdir()
     (hf.home / prefix / "bin/agent").symlink_to("../lib/node_modules/agent/bin/cli")
@@ -54,8 +56,11 @@ def test_caches_are_warm_and_writable_but_never_changed(hf, moved):
     hf.write(cargo / "credentials.toml", "secret")
     env = {"CARGO_HOME": str(cargo)} if moved else {}
     before = snapshot(cargo)
-    done = hf.sh('cd "${CARGO_HOME:-$HOME/.cargo}"; cat registry/crate; echo x >registry/crate;'
-                 " touch .package-cache; test ! -e credentials.toml", env=env)
+    done = hf.sh(
+        'cd "${CARGO_HOME:-$HOME/.cargo}"; cat registry/crate; echo x >registry/crate;'
+        " touch .package-cache; test ! -e credentials.toml",
+        env=env,
+    )
     assert done.stdout == "warm\n"
     assert snapshot(cargo) == before
     assert hf.changes() == {}
@@ -64,17 +69,29 @@ def test_caches_are_warm_and_writable_but_never_changed(hf, moved):
 
 
 def test_registry_addresses_pass_without_their_tokens(hf):
-    hf.write(hf.home / ".npmrc", "registry=https://npm.test/\n@my:registry = https://my.test/\r\n"
-             "//npm.test/:_authToken=secret\n@bad:registry=https://me:secret@bad.test/\n")
-    hf.write(hf.home / ".config/pip/pip.conf", "[global]\nindex-url = https://pip.test/simple\n"
-             "extra-index-url = https://me:secret@pip.test/\n")
+    hf.write(
+        hf.home / ".npmrc",
+        "registry=https://npm.test/\n@my:registry = https://my.test/\r\n"
+        "//npm.test/:_authToken=secret\n@bad:registry=https://me:secret@bad.test/\n",
+    )
+    hf.write(
+        hf.home / ".config/pip/pip.conf",
+        "[global]\nindex-url = https://pip.test/simple\n"
+        "extra-index-url = https://me:secret@pip.test/\n",
+    )
     done = hf.sh("cat ~/.npmrc ~/.config/pip/pip.conf").stdout
-    assert done.splitlines() == ["registry=https://npm.test/", "@my:registry = https://my.test/",
-                                 "[global]", "index-url = https://pip.test/simple"]
+    assert done.splitlines() == [
+        "registry=https://npm.test/",
+        "@my:registry = https://my.test/",
+        "[global]",
+        "index-url = https://pip.test/simple",
+    ]
 
 
 def test_pythons_concurrency_and_sockets_work(hf):
-    hf.write("use.py", """
+    hf.write(
+        "use.py",
+        """
 import asyncio, multiprocessing, socket
 async def serve():
     server = await asyncio.start_unix_server(lambda r, w: w.write(b"hi"), "/tmp/s")
@@ -84,7 +101,8 @@ a, b = socket.socketpair()
 a.send(b"x")
 with multiprocessing.Pool(2) as pool:
     print(asyncio.run(serve()), b.recv(1), pool.map(abs, [-1, -2]))
-""")
+""",
+    )
     assert hf("run", "--", sys.executable, "use.py").stdout == "b'hi' b'x' [1, 2]\n"
 
 
@@ -122,8 +140,9 @@ def pack_javascript(hf):
     hf.write(served / "package/package.json", '{"name": "dep", "version": "1.0.0"}')
     hf.write(served / "package/index.js", "console.log('from the cache')")
     hf.host("tar", "czf", "dep.tgz", "package", cwd=served)
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler,
-                                                           directory=served))
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)
+    )
     Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/dep.tgz"
     hf.write("package.json", json.dumps({"name": "app", "dependencies": {"dep": url}}))
@@ -152,8 +171,11 @@ def test_cargo_builds_offline_from_the_warm_cache(hf):
     hf.write("src/lib.rs", 'pub const WORD: &str = "from the cache";')
     hf.git_init()
     app = hf.base / "app"
-    hf.write(app / "Cargo.toml", '[package]\nname = "app"\nversion = "1.0.0"\n[dependencies]\n'
-             f'dep = {{ git = "file://{hf.project}", branch = "main" }}\n')
+    hf.write(
+        app / "Cargo.toml",
+        '[package]\nname = "app"\nversion = "1.0.0"\n[dependencies]\n'
+        f'dep = {{ git = "file://{hf.project}", branch = "main" }}\n',
+    )
     hf.write(app / "src/main.rs", 'fn main() { println!("{}", dep::WORD); }')
     hf.host("cargo", "fetch", cwd=app)
     assert hf.sh("cargo run -q --offline", cwd=app).stdout == "from the cache\n"
@@ -166,8 +188,12 @@ def test_go_builds_offline_from_the_warm_cache(hf):
     hf.write(versions / "v1.0.0.mod", "module dep.test/dep\n")
     hf.write(versions / "v1.0.0.info", '{"Version": "v1.0.0"}')
     hf.write(versions / "dep.test/dep@v1.0.0/dep.go", 'package dep\nconst Word = "from the cache"')
-    hf.host(sys.executable, "-c", "import zipfile; zipfile.ZipFile('v1.0.0.zip', 'w')"
-            ".write('dep.test/dep@v1.0.0/dep.go')", cwd=versions)
+    hf.host(
+        sys.executable,
+        "-c",
+        "import zipfile; zipfile.ZipFile('v1.0.0.zip', 'w')" ".write('dep.test/dep@v1.0.0/dep.go')",
+        cwd=versions,
+    )
     hf.write("go.mod", "module app\ngo 1.18\nrequire dep.test/dep v1.0.0\n")
     hf.write("main.go", 'package main\nimport "dep.test/dep"\nfunc main() { println(dep.Word) }')
     hf.host("go", "mod", "tidy", env={"GOPROXY": f"file://{hf.base}/proxy", "GOSUMDB": "off"})
@@ -183,10 +209,14 @@ def test_python_packages_install_beside_the_users_own(hf, tool):
     hf.write(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
     hf.write(f"{info}/RECORD")
     hf.write("source/dep.py", "print('installed')")
-    hf.host(sys.executable, "-m", "zipfile", "-c", "dep-1.0-py3-none-any.whl", info, "source/dep.py")
+    hf.host(
+        sys.executable, "-m", "zipfile", "-c", "dep-1.0-py3-none-any.whl", info, "source/dep.py"
+    )
     site = hf.host(sys.executable, "-c", "import site; print(site.USER_SITE)").stdout.strip()
     hf.write(f"{site}/mine.py", "print('mine')")
     install = "uv pip" if tool == "uv" else "pip"
-    done = hf.sh(f"{install} install -q --no-index --target lib *.whl;"
-                 f" PYTHONPATH=lib {sys.executable} -c 'import dep, mine'")
+    done = hf.sh(
+        f"{install} install -q --no-index --target lib *.whl;"
+        f" PYTHONPATH=lib {sys.executable} -c 'import dep, mine'"
+    )
     assert done.stdout == "installed\nmine\n"

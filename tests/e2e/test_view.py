@@ -24,7 +24,10 @@ def test_only_the_listed_root_and_the_project_show(hf):
     paths = ["/etc/passwd", inside, outside, *in_home(hf, "notes"), str(hf.state / "format")]
     assert readable(hf, paths) == ["/etc/passwd", inside]
     assert hf.sh("id -u; id -g; pwd").stdout.split() == [
-        str(os.getuid()), str(os.getgid()), str(hf.project)]
+        str(os.getuid()),
+        str(os.getgid()),
+        str(hf.project),
+    ]
     assert "Read-only" in hf.sh("touch /usr/x", check=1).stderr
     assert "Read-only" in hf.sh("touch /x", check=1).stderr
 
@@ -32,8 +35,13 @@ def test_only_the_listed_root_and_the_project_show(hf):
 def test_the_home_is_private_writable_and_kept_with_the_session(hf):
     in_home(hf, ".bashrc")
     before = snapshot(hf.home)
-    hf.sh("mktemp; mkdir ~/.cache; echo a >~/.cache/lock; echo b >~/new; mv ~/new ~/.bashrc;"
-          "touch /var/tmp/x /run/x /dev/shm/x", "--name", "s", env={"TMPDIR": str(hf.base)})
+    hf.sh(
+        "mktemp; mkdir ~/.cache; echo a >~/.cache/lock; echo b >~/new; mv ~/new ~/.bashrc;"
+        "touch /var/tmp/x /run/x /dev/shm/x",
+        "--name",
+        "s",
+        env={"TMPDIR": str(hf.base)},
+    )
     assert hf.inside("s", "cat ~/.bashrc").stdout == "b\n"
     assert hf.sh("ls -A ~").stdout == ""
     assert hf.changes("s") == {}
@@ -44,22 +52,45 @@ def test_the_most_specific_grant_wins_in_any_order(hf):
     top = hf.base / "top"
     for name in ("f", "rw/f", "rw/ro/f", "cow/f", "hidden/f", "hidden/shown/f"):
         hf.write(top / name, "old\n")
-    flags = ["--ro", top / "hidden/shown", "--ro", top / "rw/ro", "--hide", top / "hidden",
-             "--rw", top / "rw", "--ro", top, "--cow", top / "cow"]
-    done = hf.sh(f"cd {top}; for f in f rw/f rw/ro/f cow/f; do"
-                 " if (echo new >$f) 2>/dev/null; then echo $f; fi; done;"
-                 " cat hidden/shown/f; test ! -e hidden/f", *flags)
+    flags = [
+        "--ro",
+        top / "hidden/shown",
+        "--ro",
+        top / "rw/ro",
+        "--hide",
+        top / "hidden",
+        "--rw",
+        top / "rw",
+        "--ro",
+        top,
+        "--cow",
+        top / "cow",
+    ]
+    done = hf.sh(
+        f"cd {top}; for f in f rw/f rw/ro/f cow/f; do"
+        " if (echo new >$f) 2>/dev/null; then echo $f; fi; done;"
+        " cat hidden/shown/f; test ! -e hidden/f",
+        *flags,
+    )
     assert done.stdout.split() == ["rw/f", "cow/f", "old"]
     assert (hf.read(top / "rw/f"), hf.read(top / "cow/f")) == ("new\n", "old\n")
     assert hf.changes() == {str(top / "cow/f"): "modified"}
 
 
-@pytest.mark.parametrize("access, path", [("--ro", "/"), ("--ro", "~"), ("--cow", "~"),
-                                          ("--rw", "~")])
+@pytest.mark.parametrize(
+    "access, path", [("--ro", "/"), ("--ro", "~"), ("--cow", "~"), ("--rw", "~")]
+)
 def test_secrets_stay_hidden_under_a_wide_grant(hf, access, path):
     shown = in_home(hf, "notes", ".config/tool/rc")
-    hidden = in_home(hf, ".ssh/id", ".npmrc", ".config/gh/hosts.yml", ".claude/.credentials.json",
-                     ".config/holdfast/notes", "dotfiles/aws/credentials")
+    hidden = in_home(
+        hf,
+        ".ssh/id",
+        ".npmrc",
+        ".config/gh/hosts.yml",
+        ".claude/.credentials.json",
+        ".config/holdfast/notes",
+        "dotfiles/aws/credentials",
+    )
     (hf.home / ".aws").symlink_to("dotfiles/aws")
     before = snapshot(hf.home)
     assert readable(hf, shown + hidden + [str(hf.state / "format")], access, path) == shown
@@ -69,24 +100,43 @@ def test_secrets_stay_hidden_under_a_wide_grant(hf, access, path):
 
 def test_the_home_stays_writable_when_the_whole_host_shows(hf):
     in_home(hf, ".cache/old", ".local/share/thing", "notes")
-    hf.sh("mkdir -p ~/.cache/new; echo x >~/.local/share/opencode/log; cat ~/.local/share/thing;"
-          " test ! -w ~/notes", "--ro", "/", "--profile", "opencode")
+    hf.sh(
+        "mkdir -p ~/.cache/new; echo x >~/.local/share/opencode/log; cat ~/.local/share/thing;"
+        " test ! -w ~/notes",
+        "--ro",
+        "/",
+        "--profile",
+        "opencode",
+    )
     assert not (hf.home / ".local/share/opencode").exists()
 
 
 def test_holdfasts_own_directories_cannot_be_granted_or_made(hf):
     hf.sh("true")
     assert "Holdfast's own state" in hf.sh("true", "--ro", hf.state, check=125).stderr
-    hf.sh("mkdir -p ~/.config/holdfast; echo mode=rw >~/.config/holdfast/policy.ini || true;"
-          "echo x >~/.config/other", "--rw", "~")
+    hf.sh(
+        "mkdir -p ~/.config/holdfast; echo mode=rw >~/.config/holdfast/policy.ini || true;"
+        "echo x >~/.config/other",
+        "--rw",
+        "~",
+    )
     assert (hf.home / ".config/other").exists()
     assert not (hf.home / ".config/holdfast/policy.ini").exists()
 
 
 def test_the_environment_is_filtered(hf):
-    env = {"SECRET_TOKEN": "s", "TMUX": "x", "SSH_AUTH_SOCK": "/x", "LC_TIME": "C", "MY_A": "1",
-           "MY_B": "2", "ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o",
-           "GOPROXY": "https://proxy.test", "PIP_INDEX_URL": "https://me:pw@index.test"}
+    env = {
+        "SECRET_TOKEN": "s",
+        "TMUX": "x",
+        "SSH_AUTH_SOCK": "/x",
+        "LC_TIME": "C",
+        "MY_A": "1",
+        "MY_B": "2",
+        "ANTHROPIC_API_KEY": "a",
+        "OPENAI_API_KEY": "o",
+        "GOPROXY": "https://proxy.test",
+        "PIP_INDEX_URL": "https://me:pw@index.test",
+    }
 
     def passed(*flags):
         lines = hf("run", *flags, "--", "env", env=env).stdout.splitlines()
@@ -118,24 +168,39 @@ def test_git_gets_an_identity_and_nothing_else(hf):
     hf.git_init()
     hf.write(hf.home / ".config/git/ignore", "*.swp\n")
     hf.write(hf.home / "work", "[user]\nemail = work@example.test\n")
-    hf.write(hf.home / "dot/git", '[user]\nname = "A \\"B\\" C"\n[github]\ntoken = secret\n'
-             f'[includeIf "gitdir:{hf.project}/"]\npath = ~/work\n')
+    hf.write(
+        hf.home / "dot/git",
+        '[user]\nname = "A \\"B\\" C"\n[github]\ntoken = secret\n'
+        f'[includeIf "gitdir:{hf.project}/"]\npath = ~/work\n',
+    )
     (hf.home / ".gitconfig").unlink()
     (hf.home / ".gitconfig").symlink_to("dot/git")
-    done = hf.sh("touch a a.swp; git add -A; git commit -qm x; git show --name-only"
-                 " --format='%an <%ae>'; ! grep -r secret ~")
+    done = hf.sh(
+        "touch a a.swp; git add -A; git commit -qm x; git show --name-only"
+        " --format='%an <%ae>'; ! grep -r secret ~"
+    )
     assert done.stdout.split("\n") == ['A "B" C <work@example.test>', "", "a", ""]
 
 
 def test_both_spellings_of_linked_paths_work(hf):
     hf.write(hf.base / "data/file", "data\n")
-    for link, target in (("home-link", "home"), ("project-link", "project"), ("data-link", "data"),
-                         ("dangling", "nowhere")):
+    for link, target in (
+        ("home-link", "home"),
+        ("project-link", "project"),
+        ("data-link", "data"),
+        ("dangling", "nowhere"),
+    ):
         (hf.base / link).symlink_to(target)
     env = {"HOME": str(hf.base / "home-link"), "PWD": str(hf.base / "project-link")}
-    done = hf.sh(f"echo home >~/f; echo project >f; cd {hf.base};"
-                 " cat home/f project-link/f data/file data-link/file",
-                 "--ro", hf.base / "data-link", "--hide", hf.base / "dangling", env=env)
+    done = hf.sh(
+        f"echo home >~/f; echo project >f; cd {hf.base};"
+        " cat home/f project-link/f data/file data-link/file",
+        "--ro",
+        hf.base / "data-link",
+        "--hide",
+        hf.base / "dangling",
+        env=env,
+    )
     assert done.stdout.split() == ["home", "project", "data", "data"]
 
 
@@ -171,14 +236,26 @@ def test_git_works_when_its_directory_is_elsewhere(hf, layout):
         hf.git("worktree", "add", "-q", project)
     elif layout == "submodule":
         hf.git("init", "-q", hf.base / "super")
-        hf.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", hf.project, "module",
-               cwd=hf.base / "super")
+        hf.git(
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            "-q",
+            hf.project,
+            "module",
+            cwd=hf.base / "super",
+        )
         project = hf.base / "super/module"
     else:
         project = hf.project / "sub"
     before = hf.git("rev-parse", "HEAD", cwd=project)
-    done = hf.sh("git status --short; echo new >added; git add -A; git commit -qm x;"
-                 " git show --format= --name-status", "--project", project)
+    done = hf.sh(
+        "git status --short; echo new >added; git add -A; git commit -qm x;"
+        " git show --format= --name-status",
+        "--project",
+        project,
+    )
     assert done.stdout.split() == ["A", "sub/added" if layout == "subdirectory" else "added"]
     assert hf.git("rev-parse", "HEAD", cwd=project) == before
 
@@ -196,9 +273,20 @@ def test_a_bind_shows_a_path_elsewhere(hf):
     out = hf.base / "out"
     out.mkdir()
     in_home(hf, ".ssh/id", "notes")
-    hf.sh("cat /in/file /etc/new/file /etc/passwd /one /me/notes >/out/copy; test ! -w /in/file;"
-          " test ! -e /me/.ssh/id", "--bind", f"{data}:/in:ro", "--bind", f"{out}:/out",
-          "--bind", f"{data}:/etc/new:ro", "--bind", f"{data}/file:/one:ro", "--bind", "~:/me:ro")
+    hf.sh(
+        "cat /in/file /etc/new/file /etc/passwd /one /me/notes >/out/copy; test ! -w /in/file;"
+        " test ! -e /me/.ssh/id",
+        "--bind",
+        f"{data}:/in:ro",
+        "--bind",
+        f"{out}:/out",
+        "--bind",
+        f"{data}:/etc/new:ro",
+        "--bind",
+        f"{data}/file:/one:ro",
+        "--bind",
+        "~:/me:ro",
+    )
     assert hf.read(out / "copy").startswith("data\ndata\nroot:")
     refused = hf.sh("true", "--bind", f"{data}:{hf.project}/new", check=125)
     assert "create it" in refused.stderr
@@ -215,13 +303,19 @@ def test_a_judges_configuration_runs_in_its_own_root(hf):
             (root / name).symlink_to(os.readlink(f"/{name}"))
         elif os.path.isdir(f"/{name}"):
             binds.append(f"/{name}:/{name}:ro")
-    conf = hf.write(hf.base / "judge/sandbox.conf",
-                    f"[sandbox]\nrootfs_path = root\nwork_dir = /srv/cases\n"
-                    f"bind_mounts = {','.join(binds)}\nenable_network = false\n"
-                    "[resources]\nmax_open_files = 64\n[execution]\ntimeout_seconds = 60\n")
+    conf = hf.write(
+        hf.base / "judge/sandbox.conf",
+        f"[sandbox]\nrootfs_path = root\nwork_dir = /srv/cases\n"
+        f"bind_mounts = {','.join(binds)}\nenable_network = false\n"
+        "[resources]\nmax_open_files = 64\n[execution]\ntimeout_seconds = 60\n",
+    )
     before = snapshot(root)
-    done = hf.sh("cat /etc/motd 1.in; ulimit -n; test ! -e /etc/passwd; test ! -w /etc/motd;"
-                 " echo >/tmp/x >/dev/null", "--config", conf)
+    done = hf.sh(
+        "cat /etc/motd 1.in; ulimit -n; test ! -e /etc/passwd; test ! -w /etc/motd;"
+        " echo >/tmp/x >/dev/null",
+        "--config",
+        conf,
+    )
     assert done.stdout == "own root\ninput\n64\n"
     hf.sh("test -e /etc/motd", "--config", conf, "--net", "ask")
     assert snapshot(root) == before
@@ -229,7 +323,7 @@ def test_a_judges_configuration_runs_in_its_own_root(hf):
 
 def test_a_failing_tool_is_told_which_grant_it_lacked(hf):
     data = hf.write(hf.base / "my data/file", "x")
-    key, = in_home(hf, ".ssh/id")
+    (key,) = in_home(hf, ".ssh/id")
     failed = hf("run", "--", "cat", data, "/no/such/file", key, check=1).stderr
     advice = [line for line in failed.splitlines() if line.startswith("holdfast:")]
     assert len(advice) == 2

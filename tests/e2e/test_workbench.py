@@ -72,8 +72,9 @@ def test_detaching_leaves_the_session_for_any_number_of_terminals(hf):
         screen.keys(PREFIX, "d")
         assert screen.status() == 0
         screen.wait("holdfast attach kept")
-    with holdfast_terminal(hf, "attach", "kept") as small, \
-            holdfast_terminal(hf, "attach", "kept", size=WIDE) as large:
+    with holdfast_terminal(hf, "attach", "kept") as small, holdfast_terminal(
+        hf, "attach", "kept", size=WIDE
+    ) as large:
         for screen, size in ((small, "21 80"), (large, "46 122")):
             screen.wait("42")
             screen.type("stty size\r")
@@ -237,12 +238,16 @@ def test_a_bad_binding_or_no_terminal_is_refused_clearly(hf):
         screen.wait("workbench.ini:3")
 
 
-@pytest.mark.parametrize("env, allowed", [
-    ({}, lambda color: True),
-    ({"COLORTERM": ""}, lambda color: isinstance(color, int)),
-    ({"COLORTERM": "", "TERM": "screen"}, lambda color: color in range(16)),
-    ({"NO_COLOR": "1"}, lambda color: False),
-], ids=["24-bit", "256", "16", "none"])
+@pytest.mark.parametrize(
+    "env, allowed",
+    [
+        ({}, lambda color: True),
+        ({"COLORTERM": ""}, lambda color: isinstance(color, int)),
+        ({"COLORTERM": "", "TERM": "screen"}, lambda color: color in range(16)),
+        ({"NO_COLOR": "1"}, lambda color: False),
+    ],
+    ids=["24-bit", "256", "16", "none"],
+)
 def test_only_colours_that_the_terminal_has_are_used(hf, env, allowed):
     session = hf.detach(command=("sh", "-c", "printf '\\033[38;2;250;20;30mred'; exec cat"))
     with holdfast_terminal(hf, "attach", session, env=env) as screen:
@@ -278,8 +283,10 @@ def test_the_workbench_is_suspended_and_continued(hf):
 
 
 def test_a_light_terminal_gets_the_light_theme_and_the_agent_its_colours(hf):
-    ask = ("import os, tty; tty.setraw(0); os.write(1, b'ready'); os.read(0, 1);"
-           "os.write(1, b'\\033]11;?\\a'); print(os.read(0, 99)); os.read(0, 1)")
+    ask = (
+        "import os, tty; tty.setraw(0); os.write(1, b'ready'); os.read(0, 1);"
+        "os.write(1, b'\\033]11;?\\a'); print(os.read(0, 99)); os.read(0, 1)"
+    )
     session = hf.detach(command=(sys.executable, "-c", ask))
     with holdfast_terminal(hf, "attach", session) as screen:
         screen.wait("\nready")

@@ -31,13 +31,20 @@ def typed(hf):
 
 def visible(rows):
     """Without the ink of blank cells, which nobody can see."""
-    return [[cell if cell.text.strip() or cell.attrs & {"reverse", "underline", "strike"}
-             else (" ", cell.bg) for cell in row] for row in rows]
+    return [
+        [
+            cell
+            if cell.text.strip() or cell.attrs & {"reverse", "underline", "strike"}
+            else (" ", cell.bg)
+            for cell in row
+        ]
+        for row in rows
+    ]
 
 
 def assert_same_cells(bare, pane):
     def rows():
-        return visible(bare.cells()), visible(pane.cells()[PANE_TOP:PANE_TOP + PANE[1]])
+        return visible(bare.cells()), visible(pane.cells()[PANE_TOP : PANE_TOP + PANE[1]])
 
     try:
         wait_for(lambda: (both := rows())[0] == both[1], "the two screens to agree")
@@ -130,21 +137,32 @@ def test_the_agent_sets_the_clipboard_only_with_a_yes(hf):
         wait_for(lambda: screen.clipboard() == "wanted")
 
 
-SAMPLER = (r"\033[1mbold\033[22;2mfaint\033[m\033[3;4mslanted\033[m\033[9mstruck\033[m\n"
-           r"\033[7;31mreverse\033[m \033[38;5;208mindexed \033[48;2;10;20;30mtrue\033[m\n"
-           r"日本語 e\314\201 😀 ╭─╮ %079d日\n\033[5;8r\033[8;1Ha\nb\nc\nd\ne\033[r\033[21;74Hthe end")
+SAMPLER = (
+    r"\033[1mbold\033[22;2mfaint\033[m\033[3;4mslanted\033[m\033[9mstruck\033[m\n"
+    r"\033[7;31mreverse\033[m \033[38;5;208mindexed \033[48;2;10;20;30mtrue\033[m\n"
+    r"日本語 e\314\201 😀 ╭─╮ %079d日\n\033[5;8r\033[8;1Ha\nb\nc\nd\ne\033[r\033[21;74Hthe end"
+)
 
 
-@pytest.mark.parametrize("command, steps", [
-    (("sh", "-c", f"printf '{SAMPLER}'; exec cat"), [("", "the end")]),
-    (("less", "-R", "sample.c"), [("", "line 1 "), (" ", "line 40"), ("/line 77\r", "line 90")]),
-    (("vim", "-u", "DEFAULTS", "-i", "NONE", "-n", "--cmd", "set bg=dark", "sample.c"),
-     [("", "line 1 "), ("\x06", "line 35"), (":vsplit\r:set number\rVjj", "VISUAL LINE")]),
-    (("htop", "--readonly"), [("", "Quit"), ("h", "CPU usage bar")]),
-], ids=["sampler", "less", "vim", "htop"])
+@pytest.mark.parametrize(
+    "command, steps",
+    [
+        (("sh", "-c", f"printf '{SAMPLER}'; exec cat"), [("", "the end")]),
+        (
+            ("less", "-R", "sample.c"),
+            [("", "line 1 "), (" ", "line 40"), ("/line 77\r", "line 90")],
+        ),
+        (
+            ("vim", "-u", "DEFAULTS", "-i", "NONE", "-n", "--cmd", "set bg=dark", "sample.c"),
+            [("", "line 1 "), ("\x06", "line 35"), (":vsplit\r:set number\rVjj", "VISUAL LINE")],
+        ),
+        (("htop", "--readonly"), [("", "Quit"), ("h", "CPU usage bar")]),
+    ],
+    ids=["sampler", "less", "vim", "htop"],
+)
 def test_programs_look_as_they_do_in_tmux(hf, command, steps):
     need_program(command[0])
-    hf.write("sample.c", "".join(f'int n{i} = {i}; /* line {i} 日本 */\n' for i in range(200)))
+    hf.write("sample.c", "".join(f"int n{i} = {i}; /* line {i} 日本 */\n" for i in range(200)))
     command = ("env", "TERM=xterm-256color", *command)
     with Terminal(hf, *command, size=PANE) as bare, attach(hf, *command) as pane:
         for keys, sign in steps:

@@ -45,8 +45,9 @@ def test_a_prompt_names_the_request_and_takes_no_keys(hf, asking):
 
 def test_a_prompt_is_seen_from_another_session_and_any_view(hf, asking):
     hf.detach("--name", "bystander")
-    with holdfast_terminal(hf, "attach", asking) as own, \
-            holdfast_terminal(hf, "attach", "bystander", size=(160, 50)) as screen:
+    with holdfast_terminal(hf, "attach", asking) as own, holdfast_terminal(
+        hf, "attach", "bystander", size=(160, 50)
+    ) as screen:
         own.wait("Agent")
         own.type("one\r")
         screen.wait("Approval · writer", "waiting")
@@ -87,9 +88,11 @@ def test_a_connection_is_asked_about_and_shows_in_activity(hf):
     with http.server.HTTPServer(("127.0.0.1", 0), Hello) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         target = f"127.0.0.1:{server.server_port}"
-        fetch = ("import os, http.client as c; h = c.HTTPConnection(os.environ['http_proxy'][7:]);"
-                 f"h.request('GET', 'http://{target}/'); print('got', h.getresponse().status);"
-                 "h.close(); input()")
+        fetch = (
+            "import os, http.client as c; h = c.HTTPConnection(os.environ['http_proxy'][7:]);"
+            f"h.request('GET', 'http://{target}/'); print('got', h.getresponse().status);"
+            "h.close(); input()"
+        )
         with holdfast_terminal(hf, "run", "--", sys.executable, "-c", fetch) as screen:
             screen.wait(f"wants to connect to {target}", "a this session")
             screen.keys(PREFIX, "y")
@@ -101,8 +104,10 @@ def test_a_connection_is_asked_about_and_shows_in_activity(hf):
 def test_a_listener_inside_is_offered(hf):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    serve = (f"import socket; s = socket.create_server(('127.0.0.1', {port}));"
-             "s.accept()[0].sendall(b'hello'); input()")
+    serve = (
+        f"import socket; s = socket.create_server(('127.0.0.1', {port}));"
+        "s.accept()[0].sendall(b'hello'); input()"
+    )
     with holdfast_terminal(hf, "run", "--", sys.executable, "-c", serve) as screen:
         screen.wait("New listener", f"localhost:{port}")
         with pytest.raises(ConnectionRefusedError):

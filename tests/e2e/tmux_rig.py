@@ -19,8 +19,16 @@ set -s extended-keys on
 set -s set-clipboard on
 set -g bell-action any
 """
-ATTRIBUTES = {1: "bold", 2: "faint", 3: "italic", 4: "underline", 5: "blink", 7: "reverse",
-              8: "invisible", 9: "strike"}
+ATTRIBUTES = {
+    1: "bold",
+    2: "faint",
+    3: "italic",
+    4: "underline",
+    5: "blink",
+    7: "reverse",
+    8: "invisible",
+    9: "strike",
+}
 SERVERS = itertools.count()
 
 
@@ -69,9 +77,9 @@ def parse_cells(capture, width):
 class Terminal:
     """Runs a program in the rig's project. When it ends, the pane says "[exit STATUS]" and stays.
 
-        with holdfast_terminal(hf, "review", "last") as screen:
-            screen.wait("a.txt")
-            screen.keys("j", "a")
+    with holdfast_terminal(hf, "review", "last") as screen:
+        screen.wait("a.txt")
+        screen.keys("j", "a")
     """
 
     def __init__(self, rig, *argv, size=(80, 24), env=None):
@@ -82,8 +90,19 @@ class Terminal:
         config = rig.write(rig.base / "tmux.conf", CONFIG)
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
         command = shlex.join(["env", "COLORTERM=truecolor", *settings, *map(str, argv)])
-        self.tmux("-f", config, "new-session", "-d", "-x", size[0], "-y", size[1],
-                  "sh", "-c", f'{command}; echo "[exit $?]"; exec cat')
+        self.tmux(
+            "-f",
+            config,
+            "new-session",
+            "-d",
+            "-x",
+            size[0],
+            "-y",
+            size[1],
+            "sh",
+            "-c",
+            f'{command}; echo "[exit $?]"; exec cat',
+        )
 
     def __enter__(self):
         return self

@@ -58,8 +58,10 @@ class Guest:
         self.send(b"H", b"%d" % self.pid)
 
     def fork(self, packed: bytes) -> None:
-        fds = [int.from_bytes(packed[at:at + FD_BYTES], sys.byteorder)
-               for at in range(0, len(packed), FD_BYTES)]
+        fds = [
+            int.from_bytes(packed[at : at + FD_BYTES], sys.byteorder)
+            for at in range(0, len(packed), FD_BYTES)
+        ]
         self.forks = [pid for pid in self.forks if is_running(pid)]
         # Forking reseeds `random`, but a restore must give the same numbers again.
         random = sys.modules.get("random")
@@ -149,8 +151,9 @@ class Guest:
         value = named if arguments is None else {**arguments, **named} if named else arguments
         return json.loads(self.ask(b"T", name, json.dumps(value, allow_nan=False).encode()))
 
-    def http_request(self, method: str, url: str, body: "Any" = None,
-                     headers: "dict[str, str] | None" = None) -> "dict[str, Any]":
+    def http_request(
+        self, method: str, url: str, body: "Any" = None, headers: "dict[str, str] | None" = None
+    ) -> "dict[str, Any]":
         """Returns {status, url, headers, body, content}. A dict or a list is sent as JSON."""
         import json
 
@@ -158,15 +161,22 @@ class Guest:
         if isinstance(body, (dict, list)):
             sent.setdefault("content-type", "application/json")
             body = json.dumps(body)
-        request = {"method": method.upper(), "url": url,
-                   "headers": [f"{name}: {value}" for name, value in sent.items()]}
+        request = {
+            "method": method.upper(),
+            "url": url,
+            "headers": [f"{name}: {value}" for name, value in sent.items()],
+        }
         data = body.encode() if isinstance(body, str) else bytes(body or b"")
         head, _, content = self.ask(b"N", json.dumps(request), data).partition(b"\n")
         response = json.loads(head)
         fields = (line.partition(":") for line in response["headers"])
-        return {"status": response["status"], "url": response["url"],
-                "headers": {name.lower(): value.strip() for name, _, value in fields},
-                "body": content.decode(errors="replace"), "content": content}
+        return {
+            "status": response["status"],
+            "url": response["url"],
+            "headers": {name.lower(): value.strip() for name, _, value in fields},
+            "body": content.decode(errors="replace"),
+            "content": content,
+        }
 
     def http_method(self, method: str) -> "Callable[..., dict[str, Any]]":
         return lambda url, body=None, headers=None: self.http_request(method, url, body, headers)
@@ -191,10 +201,13 @@ def is_running(pid: int) -> bool:
 
 def main() -> None:
     guest = Guest()
-    offered = {f"http_{method}": guest.http_method(method)
-               for method in ("get", "head", "post", "put", "patch", "delete", "options")}
-    vars(builtins).update(offered, http_request=guest.http_request, call_tool=guest.call_tool,
-                          ToolError=ToolError)
+    offered = {
+        f"http_{method}": guest.http_method(method)
+        for method in ("get", "head", "post", "put", "patch", "delete", "options")
+    }
+    vars(builtins).update(
+        offered, http_request=guest.http_request, call_tool=guest.call_tool, ToolError=ToolError
+    )
     # Our own module must stay alive when the code's takes its name.
     sys.modules["holdfast_guest"], sys.modules["__main__"] = sys.modules["__main__"], guest.main
     sys.argv, sys.path[0], sys.dont_write_bytecode = [""], "", True

@@ -258,7 +258,7 @@ static void act(struct workbench *bench, int action)
     struct view *view = &bench->base;
     if (list_act(&bench->list, action))
         select_row(bench, true);
-    else if (action == ACT_OPEN && !bench->selected && !bench->filter)
+    else if (action == ACT_NEW || (action == ACT_OPEN && !bench->selected && !bench->filter))
         workbench_open_form(bench);
     else if (action == ACT_OPEN)
         workbench_show(bench, bench->tab);
@@ -268,8 +268,6 @@ static void act(struct workbench *bench, int action)
         on_filter(view, LINE_CANCELLED, "");
     else if (action < ACT_NEW)
         workbench_show(bench, (enum tab)(action - ACT_TAB));
-    else if (action == ACT_NEW)
-        workbench_open_form(bench);
     else if (action == ACT_SESSIONS)
         bench->on_sessions = !bench->on_sessions || !bench->selected;
     else if (action == ACT_NEXT_SESSION || action == ACT_PREVIOUS_SESSION)
