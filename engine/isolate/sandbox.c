@@ -99,7 +99,7 @@ static int enter_network(void *data, struct error *err)
         return advice_for_namespaces(err);
     }
     const struct sandbox_setup *setup = network->setup;
-    return setup->inside ? setup->inside(setup->data, network->link, err) : 0;
+    return setup->inside(setup->data, SANDBOX_IN_NETWORK, network->link, err);
 }
 
 static int confine(const struct sandbox_setup *setup, int link, uid_t uid, gid_t gid,
@@ -123,7 +123,8 @@ static int confine(const struct sandbox_setup *setup, int link, uid_t uid, gid_t
         return advice_for_namespaces(err);
     }
     struct mounts_hook hook = { enter_network, &network };
-    if ((result = mounts_build(setup->plan, setup->session_dir, &sockets, link, hook, err)) < 0 ||
+    if ((result = setup->inside(setup->data, SANDBOX_BEFORE_MOUNTS, link, err)) < 0 ||
+        (result = mounts_build(setup->plan, setup->session_dir, &sockets, link, hook, err)) < 0 ||
         (result = drop_privileges(err)) < 0)
         return result;
     return by_landlock ? sockets_restrict(err) : 0;

@@ -25,11 +25,17 @@ struct sandbox {
     int link;
 };
 
+enum sandbox_moment {
+    SANDBOX_BEFORE_MOUNTS, /* in every new namespace but the network's */
+    SANDBOX_IN_NETWORK,
+    SANDBOX_MOMENTS,
+};
+
 struct sandbox_setup {
     const struct plan *plan;
     const char *session_dir;
-    /* Runs in init, with every capability, while the host's files are still there. */
-    int (*inside)(void *data, int link, struct error *err);
+    /* Runs in init at each moment, with every capability, while the host's files are there. */
+    int (*inside)(void *data, enum sandbox_moment moment, int link, struct error *err);
     void *data;
 };
 

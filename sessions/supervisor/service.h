@@ -26,6 +26,7 @@
 
 #include "engine/base/channel.h"
 #include "engine/base/loop.h"
+#include "engine/isolate/sandbox.h"
 #include "engine/policy/plan.h"
 #include "sessions/store/session.h"
 
@@ -81,7 +82,7 @@ struct service {
     /* Runs in init, on a copy of the state: in the new namespaces with every capability, while
      * the host's files are still there. Pass descriptors out with supervisor_hand_out(link, ...).
      */
-    int (*inside)(void *state, int link, struct error *err);
+    int (*inside[SANDBOX_MOMENTS])(void *state, int link, struct error *err);
     /* A descriptor from init, offered to every service; claim it with take_fd. The tag "fuse"
      * is a mounted /dev/fuse, and `index` its place in plan.mounts. */
     int (*handle)(void *state, const char *tag, int index, int *fd, struct error *err);

@@ -160,7 +160,7 @@ static void stop(void *state)
 const struct service service_files = {
     .state_size = sizeof(struct files),
     .plan = plan,
-    .inside = inside,
+    .inside[SANDBOX_BEFORE_MOUNTS] = inside,
     .handle = handle,
     .requests = (const struct request_handler[]){ { "files_failed", handle_failure }, { 0 } },
     .stop = stop,

@@ -58,13 +58,13 @@ static int assign_layers(struct supervisor *supervisor, struct error *err)
     return 0;
 }
 
-static int run_inside(void *data, int link, struct error *err)
+static int run_inside(void *data, enum sandbox_moment moment, int link, struct error *err)
 {
     struct supervisor *supervisor = data;
     int result = 0;
     for (size_t i = 0; services[i] && result >= 0; i++)
-        if (services[i]->inside)
-            result = services[i]->inside(supervisor->core->states[i], link, err);
+        if (services[i]->inside[moment])
+            result = services[i]->inside[moment](supervisor->core->states[i], link, err);
     return result;
 }
 

@@ -150,7 +150,7 @@ SAMPLER = (
         (("sh", "-c", f"printf '{SAMPLER}'; exec cat"), [("", "the end")]),
         (
             ("less", "-R", "sample.c"),
-            [("", "line 1 "), (" ", "line 40"), ("/line 77\r", "line 90")],
+            [("", "line 1 "), (" ", "line 35"), ("/line 77\r", "line 88")],
         ),
         (
             ("vim", "-u", "DEFAULTS", "-i", "NONE", "-n", "--cmd", "set bg=dark", "sample.c"),

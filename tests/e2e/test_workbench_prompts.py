@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from asking import needs_fuse
 from rig import wait_for
 from tmux_rig import PREFIX, holdfast_terminal
 
@@ -15,14 +16,11 @@ WRITER = ("sh", "-c", 'while read f; do sh -c "echo x >$f" && echo wrote $f || e
 
 @pytest.fixture
 def asking(hf):
-    try:
-        open("/dev/fuse", "r+b").close()
-    except OSError as error:
-        pytest.skip(f"no FUSE: {error}")
     hf.write("dir/keep")
     return hf.detach("--name", "writer", "--mode", "ask", command=WRITER)
 
 
+@needs_fuse
 def test_a_prompt_names_the_request_and_takes_no_keys(hf, asking):
     with holdfast_terminal(hf, "attach", asking) as screen:
         screen.wait("ask  net:ask")
@@ -43,6 +41,7 @@ def test_a_prompt_names_the_request_and_takes_no_keys(hf, asking):
         assert hf.read("two") == "x\n"
 
 
+@needs_fuse
 def test_a_prompt_is_seen_from_another_session_and_any_view(hf, asking):
     hf.detach("--name", "bystander")
     with holdfast_terminal(hf, "attach", asking) as own, holdfast_terminal(
@@ -59,6 +58,7 @@ def test_a_prompt_is_seen_from_another_session_and_any_view(hf, asking):
         own.wait_gone("Approval")
 
 
+@needs_fuse
 def test_a_grant_is_listed_and_revoked(hf, asking):
     with holdfast_terminal(hf, "attach", asking) as screen:
         screen.wait("Agent")
