@@ -294,3 +294,15 @@ def test_a_light_terminal_gets_the_light_theme_and_the_agent_its_colours(hf):
         screen.type("\033]10;rgb:00/00/00\a\033]11;rgb:ffff/fefe/fdfd\a\033[?62c ")
         screen.wait("rgb:ffff/fefe/fdfd")
         assert sum(screen.cells()[0][0].bg) > 600
+
+
+def test_the_changes_view_follows_a_running_agent(hf):
+    hf.write("a", "old\n")
+    session = hf.detach()
+    hf.inside(session, "echo new >a; seq 7 >b")
+    with holdfast_terminal(hf, "attach", session) as screen:
+        screen.wait("Agent")
+        screen.keys(PREFIX, "2")
+        screen.wait("+new", "+7", "2 files")
+        hf.inside(session, "seq 31 >c")
+        screen.wait("A c", "+31", "3 files")

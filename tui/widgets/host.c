@@ -292,8 +292,7 @@ void host_resize(struct host *host, int width, int height)
 
 void host_compose(struct host *host)
 {
-    if (host->view->ops->prepare)
-        host->view->ops->prepare(host->view);
+    view_prepare(host->view);
     struct canvas whole = canvas_begin(&host->surface, &host->theme);
     struct canvas body = canvas_sub(&whole, (struct rect){ 0, 0, whole.width, whole.height - 1 });
     host->dirty = false;

@@ -53,6 +53,12 @@ void view_resize(struct view *view, int width, int height)
         view->ops->resize(view);
 }
 
+void view_prepare(struct view *view)
+{
+    if (view && view->ops->prepare)
+        view->ops->prepare(view);
+}
+
 bool view_input(struct view *view, const struct input *input)
 {
     const struct view_ops *ops = view->ops;

@@ -67,5 +67,6 @@ void view_set_timer(struct view *view, int delay_ms);
 
 /* For whoever holds a view. */
 bool view_has_work(const struct view *view);
+void view_prepare(struct view *view); /* may be NULL */
 void view_resize(struct view *view, int width, int height);
 bool view_input(struct view *view, const struct input *input); /* true: it was used */

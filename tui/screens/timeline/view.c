@@ -272,9 +272,7 @@ static size_t timeline_layers(const struct view *view, struct key_layer layers[K
 
 static void timeline_prepare(struct view *view)
 {
-    struct view *inner = ((struct timeline *)view)->inner;
-    if (inner && inner->ops->prepare)
-        inner->ops->prepare(inner);
+    view_prepare(((struct timeline *)view)->inner);
 }
 
 static void timeline_destroy(struct view *view)

@@ -380,6 +380,7 @@ static void workbench_prepare(struct view *view)
     const struct view *shown = bench->form ? bench->form : bench->tabs[bench->tab];
     if (shown && shown->closed)
         workbench_sync(bench);
+    view_prepare(bench->form ? bench->form : bench->tabs[bench->tab]);
 }
 
 static void workbench_tick(struct view *view)
