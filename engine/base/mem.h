@@ -11,6 +11,8 @@
 #include <sys/param.h> /* MIN, MAX */
 #include <unistd.h>
 
+/* Just past the last item. An empty array may be NULL, and nothing may be added to that. */
+#define ARRAY_END(items, count) ((count) ? (items) + (count) : (items))
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 
 void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));

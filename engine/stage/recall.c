@@ -67,8 +67,8 @@ static bool take_fact(void *data, const void *value, const char *path)
 
 static void keep(const struct stage_layer *layer, const struct scan *scan, struct buf *facts)
 {
-    for (const struct change *change = scan->changes; change < scan->changes + scan->count;
-         change++) {
+    for (const struct change *change = scan->changes;
+         change < ARRAY_END(scan->changes, scan->count); change++) {
         if (change->conflict || change->refused || !state_same(&change->base, &change->host))
             return;
         struct fact fact = { change->host, change->agent, change->stamp, FACT_CHANGE,

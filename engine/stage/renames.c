@@ -76,7 +76,7 @@ static void match_group(const struct stage_layer *layer, struct candidate *group
         return;
     AUTO_CURSOR struct cursor upper = { .root = layer->upper_fd },
                               host = { .root = layer->host_fd };
-    for (struct candidate *one = group; one < group + count; one++) {
+    for (struct candidate *one = group; one < ARRAY_END(group, count); one++) {
         struct cursor *side = one->change->kind == CHANGE_ADDED ? &upper : &host;
         if (node_blob_id(cursor_at(side, one->change->path), one->state, GIT_ID_SHA256, &one->id) <
             0)
@@ -92,7 +92,8 @@ void renames_find(const struct stage_layer *layer, struct scan *scan)
 {
     AUTO_FREE struct candidate *all = NULL;
     size_t count = 0, deleted = 0;
-    for (struct change *change = scan->changes; change < scan->changes + scan->count; change++) {
+    for (struct change *change = scan->changes; change < ARRAY_END(scan->changes, scan->count);
+         change++) {
         const struct file_state *state =
             change->kind == CHANGE_ADDED ? &change->agent : &change->host;
         if ((change->kind != CHANGE_ADDED && change->kind != CHANGE_DELETED) || change->conflict ||

@@ -60,7 +60,7 @@ static int save_staged(struct step *step, struct op *op, struct layer_view *view
 static int prepare_staged_side(struct step *step, int target_fd, struct error *err)
 {
     AUTO_VIEW struct layer_view view = { 0 };
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (view.layer != op_layer(step, op)) {
             layer_view_clear(&view);
             layer_view_init(&view, op_layer(step, op));
@@ -104,7 +104,7 @@ static int run_to_commit(struct step *step, int target_fd, struct error *err)
 /* A staged file that we linked elsewhere has a new stamp, and must be ours alone again. */
 static void reclaim_staged(struct step *step)
 {
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (!(op->flags & OP_SKIPPED) || (op->flags & OP_DIR) || step->kind == STEP_UNDO)
             continue;
         AUTO_VIEW struct layer_view view;
@@ -140,7 +140,7 @@ static void update_history(const struct step *step, uint64_t below)
         bool changed = false;
         if (journal_load(&earlier, step->stage, n) < 0 || fstat(earlier.fd, &dir) < 0)
             continue;
-        for (struct op *op = earlier.ops; op < earlier.ops + earlier.count; op++) {
+        for (struct op *op = earlier.ops; op < ARRAY_END(earlier.ops, earlier.count); op++) {
             const struct op *back = bsearch(op, step->ops, step->count, sizeof *op, by_place);
             if (!back || !state_is_file(&back->origin) || !back->after.inode)
                 continue;
@@ -159,7 +159,7 @@ static void update_history(const struct step *step, uint64_t below)
 /* Has the ledger and the history recognise the files that a rollback put back. */
 static void recognise_restored(struct step *step)
 {
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         struct stage_layer *layer = op_layer(step, op);
         AUTO_CURSOR struct cursor host = { .root = layer->host_fd };
         op->origin = (struct file_state){ 0 };
@@ -185,7 +185,7 @@ static void unlink_restored(const struct step *step)
 {
     AUTO_FREE char *dir = xasprintf(UNDO_DIR "/%" PRIu64, step->number);
     AUTO_FD int target_fd = tree_open(step->stage->session_fd, dir, O_PATH | O_DIRECTORY, 0);
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++)
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++)
         if ((op->flags & (OP_HOST | OP_DIR | OP_SKIPPED)) == OP_HOST)
             unlinkat(target_fd, slot_name(op->source).text, 0);
 }
@@ -197,7 +197,7 @@ static int finish(struct step *step, struct error *err)
     swap_tidy(step);
     step_restage(step);
     reclaim_staged(step);
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++)
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++)
         if (op->error && (op->flags & (OP_HOST | OP_SKIPPED)) == OP_HOST && !(op->flags & OP_DIR) &&
             (op->error == -ENOSPC || op->error == -EDQUOT || op->error == -EIO))
             return error_set(err, -op->error, "cannot update the staged '%s'", op->path);
@@ -261,7 +261,7 @@ static int close_undo(struct step *step, struct slot *kept_dir)
     AUTO_STEP struct step target = STEP_INIT;
     bool keep = false;
     journal_load(&target, step->stage, step->number);
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (op->flags & OP_SKIPPED)
             op->origin = (struct file_state){ 0 };
         if ((op->flags & OP_DIR) || target.fd < 0)

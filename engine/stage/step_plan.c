@@ -63,7 +63,7 @@ void step_use_content(struct step *step, const void *data, size_t len, bool merg
 {
     step->content = data ? data : "";
     step->content_len = len;
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (op->flags & OP_DIR) {
             if (!op->after.mode)
                 op->flags |= OP_SKIPPED; /* the file stays, and so does its directory */

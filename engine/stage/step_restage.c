@@ -183,7 +183,8 @@ static void restage_layer(struct restaging *job)
 
 void step_restage(struct step *step)
 {
-    for (struct op *first = step->ops, *end; first < step->ops + step->count; first = end) {
+    for (struct op *first = step->ops, *end; first < ARRAY_END(step->ops, step->count);
+         first = end) {
         for (end = first; end < step->ops + step->count && end->layer == first->layer;)
             end++;
         struct restaging job = { .step = step, .first = first, .end = end };

@@ -106,7 +106,7 @@ bool swap_locate(struct step *step)
     const struct op *passing = NULL; /* the outermost directory that comes or goes */
     const struct op *last = NULL;
     bool any = false;
-    for (struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (!changes_host(op))
             continue;
         if (passing && (passing->layer != op->layer || !path_within(passing->path, op->path)))
@@ -417,7 +417,7 @@ int swap_back(struct step *step, struct error *err)
 void swap_tidy(struct step *step)
 {
     AUTO_PLACES struct places places = PLACES_INIT(step);
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if ((op->flags & (OP_HOST | OP_DIR)) != OP_HOST || !(op->flags & (OP_FAR | OP_SKIPPED)))
             continue;
         go_to(&places, op);
@@ -437,7 +437,7 @@ static int flush_each(const struct step *step)
 {
     AUTO_PLACES struct places places = PLACES_INIT((struct step *)step);
     int result = 0;
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         go_to(&places, op);
         struct node upper = cursor_at(&places.upper_dirs, op->path);
         const struct node nodes[] = {
@@ -463,7 +463,7 @@ static int flush_all(const struct step *step)
     if (fstat(step->fd, &ours) < 0 || syncfs(step->fd) < 0)
         return -errno;
     uint32_t flushed = UINT32_MAX;
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (!(op->flags & OP_HOST) || op->layer == flushed)
             continue;
         flushed = op->layer;

@@ -116,7 +116,7 @@ static int write_all(struct writer *writer, struct session *session, struct erro
     /* All of the host's side, then what the agent removed, then the rest. */
     for (int round = 0; round < 3; round++)
         for (const struct change *change = review->changes;
-             change < review->changes + review->count; change++)
+             change < ARRAY_END(review->changes, review->count); change++)
             if (!change->refused && (round == 0 || (round == 1) == !change->agent.mode) &&
                 (result = write_side(writer, review, change, round ? SIDE_AGENT : SIDE_HOST, err)) <
                     0)

@@ -35,7 +35,7 @@ static void leave(struct git_decision *decision, const struct ref_move *move, co
 /* The move that a ref or a HEAD is about to take, or NULL. */
 static struct candidate *going(const struct plan *plan, const char *name)
 {
-    for (struct candidate *one = plan->items; one < plan->items + plan->count; one++)
+    for (struct candidate *one = plan->items; one < ARRAY_END(plan->items, plan->count); one++)
         if (str_eq(one->move->memo_name, name) && !one->obstacle.why.code)
             return one;
     return NULL;
@@ -263,8 +263,8 @@ static int take_back(struct deeds *deeds, const struct ref_move *move, struct st
     deeds_set_memo(
         deeds, move->memo_name,
         (struct memo){ own ? memo_digest(own->host_head) : move->host_id, .has_base = true });
-    for (const struct work_tree *tree = repo->trees; tree < repo->trees + repo->tree_count;
-         tree++) {
+    for (const struct work_tree *tree = repo->trees;
+         tree < ARRAY_END(repo->trees, repo->tree_count); tree++) {
         const char *head = tree->agent_head ? tree->agent_head : tree->host_head;
         AUTO_FREE char *index = path_join(tree->inside, "index");
         if ((tree == own || str_eq(refs_branch_of(head), move->ref)) && !strv_has(indexes, index) &&

@@ -40,7 +40,7 @@ static void write_entry(struct writer *writer, const struct gitindex_entry *entr
     buf_add(out, entry->stat, GITINDEX_STAT_SIZE);
     /* The new index is younger, so it would vouch for a file that the old one could not. */
     if (git_be32(entry->stat + GITINDEX_AT_MTIME) >= (uint32_t)writer->index.written.tv_sec &&
-        entry->stat >= writer->index.data && entry->stat < writer->index.data + writer->index.size)
+        (uintptr_t)entry->stat - (uintptr_t)writer->index.data < writer->index.size)
         git_put_be32((uint8_t *)out->data + start + GITINDEX_AT_SIZE, 0);
     buf_add(out, entry->id.bytes, entry->id.size);
     add_short(out, entry->flags | MIN(len, GITINDEX_NAME_MASK));

@@ -73,10 +73,12 @@ int parse_tag(const struct buf *text, size_t id_size, struct git_id *target)
         return -EBADMSG;
     for (enum object_type type = OBJECT_COMMIT; type <= OBJECT_TAG; type++) {
         AUTO_FREE char *lines = xasprintf("type %s\ntag ", object_type_name(type));
-        const char *tagger = str_starts(at, lines) ? strchr(at + strlen(lines), '\n') : NULL;
+        const char *name_end = str_starts(at, lines) ? strchr(at + strlen(lines), '\n') : NULL;
+        if (!name_end)
+            continue;
+        const char *tagger = name_end + 1;
         int64_t time_s = 0;
-        if (tagger++ &&
-            (!str_starts(tagger, "tagger ") || person_line(&tagger, "tagger ", &time_s)))
+        if (!str_starts(tagger, "tagger ") || person_line(&tagger, "tagger ", &time_s))
             return (int)type;
     }
     return -EBADMSG;

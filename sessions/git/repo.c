@@ -86,7 +86,8 @@ void repo_free(struct repo *repo)
 {
     if (!repo)
         return;
-    for (struct work_tree *tree = repo->trees; tree < repo->trees + repo->tree_count; tree++) {
+    for (struct work_tree *tree = repo->trees; tree < ARRAY_END(repo->trees, repo->tree_count);
+         tree++) {
         free(tree->path);
         free(tree->inside);
         free(tree->head);

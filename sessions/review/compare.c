@@ -199,7 +199,8 @@ int checkpoint_compare(struct session *old_session, const char *old_label,
             find_pairs(job, new_session, side, i);
     if (job->pair_count)
         qsort(job->pairs, job->pair_count, sizeof *job->pairs, by_path);
-    for (const struct pair *pair = job->pairs; pair < job->pairs + job->pair_count; pair++)
+    for (const struct pair *pair = job->pairs; pair < ARRAY_END(job->pairs, job->pair_count);
+         pair++)
         diff_set_add(set, pair->path, NULL, pair->sides[0].file.mode, pair->sides[1].file.mode);
     *out = take_ptr(&set);
     return 0;

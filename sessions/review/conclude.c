@@ -16,7 +16,7 @@ struct git_context {
 
 static void note_fates(struct git_context *context, const struct step *step, bool overrule)
 {
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if ((op->flags & (OP_SKIPPED | OP_DIR)) || step->kind == STEP_EDIT)
             continue;
         AUTO_FREE char *path = path_join(op_layer(step, op)->root, op->path);
@@ -115,7 +115,7 @@ static void report(const struct session *session, const struct step *step, const
 {
     cJSON *paths = cJSON_AddArrayToObject(event, "paths");
     size_t done = 0;
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         bool skipped = op->flags & OP_SKIPPED;
         if (!(op->flags & OP_COUNTS) && (!skipped || (op->flags & OP_DIR)))
             continue;

@@ -143,7 +143,7 @@ void flags_mark(const struct review *review, struct change *changes, size_t coun
     struct stage_layer *layer = change_layer(review, changes);
     struct marking marking = { review, layer, { .root = layer->upper_fd } };
     read_git_settings(&marking);
-    for (struct change *change = changes; change < changes + count; change++) {
+    for (struct change *change = changes; change < ARRAY_END(changes, count); change++) {
         if (S_ISFIFO(change->agent.mode))
             change->refused = "a FIFO cannot be applied";
         else if (S_ISSOCK(change->agent.mode))

@@ -56,7 +56,7 @@ static void take_changes(struct review *review, struct stage_layer *layer, struc
     review->count += count;
     scan->count = 0;
     bool is_project = str_eq(layer->root, review->session->project);
-    for (struct change *change = first; change < first + count; change++) {
+    for (struct change *change = first; change < ARRAY_END(first, count); change++) {
         size_t fold = options & REVIEW_FOLD ? tracking_fold(layer->tracking, change->path) : 0;
         if (!is_project)
             spell_paths(review->session, layer->root, change);

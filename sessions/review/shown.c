@@ -29,8 +29,8 @@ void shown_compare(struct review *review)
     AUTO_TABLE struct table shown = { shown_header };
     if (!review->count || table_load(&shown, review->session->dir_fd, SHOWN_FILE) < 0)
         return;
-    for (struct change *change = review->changes; change < review->changes + review->count;
-         change++) {
+    for (struct change *change = review->changes;
+         change < ARRAY_END(review->changes, review->count); change++) {
         change->unseen = is_unseen(&shown, change->path, &change->agent) ||
                          (change->old_path && is_unseen(&shown, change->old_path, &nothing));
         const struct sight *sight = table_find(&shown, change->path);
@@ -75,7 +75,7 @@ int review_mark_shown(struct review *review, const struct selection *selection, 
 void shown_refresh(const struct session *session, const struct step *step)
 {
     AUTO_BUF struct buf rows = { 0 };
-    for (const struct op *op = step->ops; op < step->ops + step->count; op++) {
+    for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (!(op->flags & OP_SEEN) || !(op->flags & (OP_RESTAGED | OP_STAGE)) ||
             (op->flags & OP_DIR))
             continue;

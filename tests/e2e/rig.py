@@ -90,6 +90,8 @@ class Rig:
                 if session["state"] in ("running", "paused"):
                     self("kill", session["id"], check=None)
         reports = [path.read_text() for path in self.base.glob("sanitizer.*")]
+        # A process that is killed during its leak check leaves a note that reports nothing.
+        reports = [text for text in reports if "ERROR: " in text or "runtime error" in text]
         remove_tree(self.base)
         assert not reports, "\n".join(reports)
 

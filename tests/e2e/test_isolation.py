@@ -167,6 +167,8 @@ def test_jobs_of_one_session_reach_each_others_sockets(hf):
 
 
 def test_a_nested_sandbox_needs_its_flag_and_gains_nothing(hf):
+    if os.getuid() == 0:
+        pytest.skip("the kernel maps root into a namespace only for a holder of CAP_SETFCAP")
     script = "unshare -Urm sh -ec 'mount -t tmpfs t /tmp; ! mount -o remount,rw,bind /usr'"
     hf.sh(script, check=1)
     hf.sh(script, "--allow-nested")

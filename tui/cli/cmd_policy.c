@@ -61,7 +61,8 @@ static cJSON *rows_in_force(const struct policy *policy)
         if (!strv_has(&sections, settings[i].section))
             strv_add(&sections, settings[i].section);
     for (char **section = sections.items; section && *section; section++) {
-        for (const struct setting *setting = settings; setting < settings + count; setting++) {
+        for (const struct setting *setting = settings; setting < ARRAY_END(settings, count);
+             setting++) {
             bool given = false;
             for (size_t i = 0; i < policy->entry_count; i++)
                 given |= policy->entries[i].setting == setting;

@@ -18,7 +18,8 @@ static int list(const struct args *args, const struct session *session, struct e
         cli_print_json(array);
         return 0;
     }
-    for (const struct grant *grant = grants.items; grant < grants.items + grants.count; grant++) {
+    for (const struct grant *grant = grants.items; grant < ARRAY_END(grants.items, grants.count);
+         grant++) {
         AUTO_FREE char *what = grant_describe(grant);
         printf("%s  %-7s  %-5s  %s\n", grant->id, grant->always ? "always" : "session",
                grant->allow ? "allow" : "deny", what);
