@@ -194,6 +194,12 @@ def test_memory_and_stack_limits_apply(code):
     code(*deep, "--stack", "512K", check=1)
 
 
+def test_a_snapshot_is_refused_while_a_thread_runs(hf):
+    start = "import threading as t; e = t.Event(); x = t.Thread(target=e.wait); x.start()"
+    assert "join them first" in hf("code", "-c", start, "--snapshot", check=None).stderr
+    hf("code", "-c", f"{start}; e.set(); x.join()", "--snapshot")
+
+
 def test_snapshots_on_the_command_line(hf):
     done = hf(
         "code",

@@ -30,6 +30,17 @@ def named(hf, script, *flags, check=0):
     return with_mounts(hf, f"mount --bind {hosts} /etc/hosts; hf {words}", check=check)
 
 
+def certificate(hf, names):
+    """A self-signed one with its key, as ca.pem in the project."""
+    hf.host(
+        "sh",
+        "-ec",
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ca.pem "
+        f"-out ca.pem -subj /CN=test -addext subjectAltName={names}",
+    )
+    return hf.project / "ca.pem"
+
+
 def allow(server, name="ok.test"):
     return ("--allow-host", name, "--allow-host", f"127.0.0.1:{server.port}")
 
@@ -50,15 +61,15 @@ CLIENTS = {
 @pytest.mark.parametrize("client", CLIENTS)
 def test_clients_reach_an_allowed_name_and_no_other(hf, client, scheme):
     need_program(client.split()[0])
-    site, pem = hf.base / "site", hf.write("hello", "hello\n").with_name("ca.pem")
+    site = hf.base / "site"
+    hf.write("hello", "hello\n")
     hf.git_init()
+    pem = certificate(hf, "DNS:ok.test,DNS:other.test")
     hf.host(
         "sh",
         "-ec",
         f"git clone -q --bare . {site}/repo.git; cp hello {site};"
-        f"git -C {site}/repo.git update-server-info; openssl req -x509 -newkey ec -pkeyopt "
-        f"ec_paramgen_curve:P-256 -nodes -keyout {pem} -out {pem} -subj /CN=ok.test "
-        "-addext subjectAltName=DNS:ok.test,DNS:other.test",
+        f"git -C {site}/repo.git update-server-info",
     )
     version = {"name": "package", "version": "1.0.0", "description": "hello"}
     hf.write(
@@ -294,6 +305,16 @@ def test_http_rules_allow_single_methods_under_a_prefix(hf, web):
     )
     assert json.loads(done.stdout)["method"] == "GET"
     assert all(method == "GET" and path.startswith("/api/") for method, path, _ in web.seen)
+
+
+def test_an_https_rule_is_reached_through_the_proxy_s_address_and_checks_the_certificate(hf):
+    pem = certificate(hf, "IP:127.0.0.1")
+    with web_server(hf.base, pem) as server:
+        url = f"https://127.0.0.1:{server.port}/api"
+        script = f'curl -fsS "$http_proxy/{url}/echo"'
+        hf.sh(refused(script), "--allow-http", url)
+        done = hf.sh(script, "--allow-http", url, env={"SSL_CERT_FILE": str(pem)})
+    assert json.loads(done.stdout)["method"] == "GET"
 
 
 def test_a_kept_key_never_enters_the_sandbox(hf, web):
