@@ -1,13 +1,14 @@
 """The real agents, led by a scripted model. `tests/agents` installs them and runs these."""
 
 import json
+import time
 
 import pytest
 
 from rig import HOLDFAST, wait_for
 from scripted_model import FINISHED, TRIGGER, Call, Edit, Read, ScriptedModel, Shell, Write
-from test_workbench_pane import PANE, PANE_TOP, visible
-from tmux_rig import Terminal, holdfast_terminal
+from test_workbench_pane import PANE, assert_same_cells
+from tmux_rig import PREFIX, Terminal, holdfast_terminal
 
 pytestmark = pytest.mark.agents
 
@@ -142,20 +143,18 @@ def test_the_pane_equals_tmux_cell_by_cell(hf, model, agent):
         screen.paste("some 日本語 text")
         screen.wait("some 日本語 text")
         hf("pause", "last")
+        time.sleep(1.5)  # the log is written once a second
+        if "New listener" in screen.text():
+            screen.keys(PREFIX, "n")
 
-        def agrees():
+        def output():
             lines = hf("export", "--cast", "last").stdout.splitlines()[1:]
-            output = "".join(text for _, kind, text in map(json.loads, lines) if kind == "o")
-            script = hf.write(hf.base / "output", output + "\x1b]2;played\x07")
-            with Terminal(
-                hf, "sh", "-c", f"stty raw -echo; cat {script}; sleep 60", size=PANE
-            ) as bare:
-                wait_for(lambda: bare.ask("pane_title") == "played")
-                return visible(bare.cells()) == visible(
-                    screen.cells()[PANE_TOP : PANE_TOP + PANE[1]]
-                )
+            return "".join(text for _, kind, text in map(json.loads, lines) if kind == "o")
 
-        wait_for(agrees, "the two screens to agree")
+        script = hf.write(hf.base / "output", output() + "\x1b]2;played\x07")
+        with Terminal(hf, "sh", "-c", f"stty raw -echo; cat {script}; sleep 60", size=PANE) as bare:
+            wait_for(lambda: bare.ask("pane_title") == "played")
+            assert_same_cells(bare, screen)
 
 
 def test_a_key_stays_outside_and_a_login_survives_the_session(hf, model):
@@ -172,7 +171,7 @@ def test_a_key_stays_outside_and_a_login_survives_the_session(hf, model):
 
 
 def test_an_agent_calls_execute_code(hf, model):
-    model.actions = [Call("execute_code", {"language": "python", "code": "print(6 * 7)"})]
+    model.actions = [Call("mcp__holdfast__execute_code", {"language": "python", "code": "print(6 * 7)"})]
     servers = json.dumps({"mcpServers": {"holdfast": {"command": HOLDFAST, "args": ["mcp"]}}})
     done = hf.host("claude", *HEADLESS["claude"], "--mcp-config", servers)
     assert FINISHED in done.stdout and "42" in model.results[0]

@@ -30,7 +30,12 @@ def typed(hf):
 
 
 def visible(rows):
-    """Without the ink of blank cells, which nobody can see."""
+    """Without what nobody can see: the ink of blank cells, and one step of green."""
+
+    def tint(color):
+        return (0, 0, color[2]) if isinstance(color, tuple) and color[:2] == (0, 1) else color
+
+    rows = [[cell._replace(fg=tint(cell.fg), bg=tint(cell.bg)) for cell in row] for row in rows]
     return [
         [
             cell
