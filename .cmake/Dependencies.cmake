@@ -1,12 +1,13 @@
 # Every library comes from the distribution; .ci/install-packages names the packages.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcjson libseccomp ncursesw fuse3 libcurl)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcjson libseccomp ncursesw libcurl)
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
 find_library(HTTP_PARSER http_parser REQUIRED)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 
 add_library(dependencies INTERFACE)
-target_link_libraries(dependencies INTERFACE PkgConfig::LIBRARIES ${HTTP_PARSER} Threads::Threads m)
+target_link_libraries(dependencies INTERFACE PkgConfig::LIBRARIES PkgConfig::FUSE ${HTTP_PARSER} Threads::Threads m)
 
 # Loading these three would be a tenth of a launch, so programs take them in where they can.
 option(HOLDFAST_STATIC_PARTS "Link zstd, nettle and zlib into the programs" ON)
