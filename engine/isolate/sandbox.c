@@ -32,7 +32,7 @@ struct network {
     const struct sandbox_setup *setup;
     int link;
     pid_t helper;
-    volatile int fd; /* or -1 */
+    volatile int fd; /* or a negative errno */
 };
 
 int sandbox_hand_out(int link, const char *tag, int index, int fd)
@@ -77,25 +77,29 @@ static int drop_privileges(struct error *err)
     return 0;
 }
 
-/* Shares init's memory and descriptors. */
+/* Shares init's descriptors and memory, errno included, so it must not write that unless it fails;
+ * and then the launch fails, since init may have misread an error of its own. */
 static int make_network(void *data)
 {
-    AUTO_FD int inside =
-        unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct network *network = data;
+    int inside = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     int fd = inside < 0 ? -1 : ioctl(inside, SIOCGSKNS);
-    ((struct network *)data)->fd = fd;
+    network->fd = fd < 0 ? -errno : fd;
+    if (inside >= 0)
+        close(inside);
     return 0;
 }
 
-/* If the helper failed, doing it here either works or gives the reason. */
 static int enter_network(void *data, struct error *err)
 {
     struct network *network = data;
     if (network->helper > 0)
         waitpid(network->helper, NULL, __WALL);
+    else
+        make_network(network);
     AUTO_FD int fd = network->fd;
-    if ((fd < 0 ? unshare(CLONE_NEWNET) : setns(fd, CLONE_NEWNET)) < 0) {
-        error_set(err, errno, "cannot create the sandbox's network namespace");
+    if (fd < 0 || setns(fd, CLONE_NEWNET) < 0) {
+        error_set(err, fd < 0 ? -fd : errno, "cannot create the sandbox's network namespace");
         return advice_for_namespaces(err);
     }
     const struct sandbox_setup *setup = network->setup;
@@ -116,7 +120,7 @@ static int confine(const struct sandbox_setup *setup, int link, uid_t uid, gid_t
         return result;
     static _Alignas(16) char stack[65536];
     static struct network network;
-    network = (struct network){ setup, link, .fd = -1 };
+    network = (struct network){ setup, link, .fd = -ECHILD };
     network.helper = clone(make_network, stack + sizeof stack, CLONE_VM | CLONE_FILES, &network);
     if (unshare(OTHER_NAMESPACES) < 0) {
         error_set(err, errno, "cannot create the sandbox's namespaces");

@@ -158,3 +158,8 @@ def test_commands_are_logged_without_the_values_passed_in(hf):
     assert "made-up-secret" not in hf("log", "last").stdout
     (end,) = [e for e in hf.events(kind="exec_exit") if e["pid"] == commands["/bin/false",]]
     assert end.get("status", 1) == 1  # before Linux 6.15 it may be unknown
+
+
+def test_many_launches_at_once_all_start(hf):
+    hf.host("sh", "-c", f"seq 200 | xargs -P 16 -I N {HOLDFAST} run -- true")
+    assert hf.json("list") == []
