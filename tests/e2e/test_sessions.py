@@ -3,7 +3,7 @@
 import os
 import signal
 
-from rig import children_of, is_running, supervisor_of, wait_for
+from rig import HOLDFAST, children_of, is_running, supervisor_of, wait_for
 
 
 def test_runs_that_changed_nothing_are_folded(hf):

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/strv.h"
 #include "tui/cli/dispatch.h"
 
 enum {
@@ -69,12 +70,19 @@ void help_print_overview(void)
 {
     puts("Holdfast runs a coding agent in a sandbox; you review its changes before they land.\n\n"
          "  holdfast run -- claude     start an agent on this project\n"
-         "  holdfast                   open the workbench");
+         "  holdfast                   open the workbench\n"
+         "  holdfast review last       apply or discard what the agent did");
     for (size_t group = 0; group < ARRAY_LEN(group_titles); group++) {
         printf("\n%s:\n", group_titles[group]);
-        for (size_t i = 0; commands[i]; i++)
+        AUTO_STRV struct strv rows = { 0 };
+        for (size_t i = 0; commands[i]; i++) {
+            AUTO_FREE char *row = xasprintf("%-12s %s", commands[i]->name, commands[i]->summary);
             if (commands[i]->group == group)
-                printf("  %-12s %s\n", commands[i]->name, commands[i]->summary);
+                strv_add(&rows, row);
+        }
+        strv_sort(&rows);
+        for (size_t i = 0; i < rows.count; i++)
+            printf("  %s\n", rows.items[i]);
     }
     puts("\nSESSION is a name, an id or its prefix, or 'last' (this project's newest).\n"
          "'holdfast COMMAND --help' explains one command.");
