@@ -337,6 +337,11 @@ static int make_all(struct builder *builder, struct error *err)
     for (size_t i = 0; i < plan->mount_count; i++)
         if (plan->mounts[i].kind != MOUNT_COW && make_step(builder, i, err) < 0)
             return -err->code;
+    /* After the binds, which would copy it; before the overlays, which need their layers attached
+     * on kernels before 6.15. Lookups from our root do not see a mount on top of it. */
+    AUTO_FD int host_root = open("/", O_PATH | O_CLOEXEC);
+    if (detached_attach(builder->scratch_fd, host_root) < 0)
+        return error_set(err, errno, "cannot make the sandbox's root");
     AUTO_MESSAGE struct message go = { 0 };
     if (channel_read(builder->link, &go) < 0)
         return error_say(err, EPIPE, "the supervisor has gone");
@@ -379,9 +384,7 @@ static int build(struct builder *builder, const struct strv *sockets, struct mou
     bool bare_root =
         !plan->mount_count || !str_eq(plan->mounts[0].target, "/") || !builder->made[0].count;
     builder->root_fd = bare_root ? make_tmpfs(0755, 0) : dup(builder->made[0].items[0].fd);
-    AUTO_FD int host_root = open("/", O_PATH | O_CLOEXEC);
-    if (builder->root_fd < 0 || detached_attach(builder->scratch_fd, host_root) < 0 ||
-        detached_attach(builder->root_fd, builder->scratch_fd) < 0)
+    if (builder->root_fd < 0 || detached_attach(builder->root_fd, builder->scratch_fd) < 0)
         return error_set(err, errno, "cannot make the sandbox's root");
     if ((result = place_all(builder, err)) < 0 ||
         (result = mask_sockets(builder, sockets, err)) < 0 ||

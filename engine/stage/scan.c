@@ -16,10 +16,11 @@ struct visit {
     char *path;
     struct record record;
     struct file_state host, agent; /* zeroed unless a directory */
-    bool covered;                  /* what the host has in it does not show through */
-    bool whole;                    /* all of it is wanted, whatever `only` says */
-    bool git;                      /* the host's git directory, or a way to its settings */
-    const char *blocked;           /* why nothing can simply be added in it */
+    bool agent_has_file;
+    bool covered;        /* what the host has in it does not show through */
+    bool whole;          /* all of it is wanted, whatever `only` says */
+    bool git;            /* the host's git directory, or a way to its settings */
+    const char *blocked; /* why nothing can simply be added in it */
 };
 
 struct scanner {
@@ -90,6 +91,7 @@ static void queue_dir(struct scanner *scanner, const struct listing *listing,
         .record = was_dir ? *record : (struct record){ .flags = 0 },
         .host = as_dir(&seen->host),
         .agent = as_dir(&seen->agent),
+        .agent_has_file = state_is_file(&seen->agent),
         .covered = listing->covered || !S_ISDIR(seen->agent.mode),
         .whole = whole,
         .git = git,
@@ -192,7 +194,8 @@ static void judge_dir(struct scanner *scanner, const struct listing *listing)
         return;
     }
     if (!scan_dir_changed(&dir)) {
-        strv_add(&scanner->scan->stale, visit->path);
+        if (!visit->agent_has_file) /* which is judged as a file */
+            strv_add(&scanner->scan->stale, visit->path);
         return;
     }
     if (dir.agent && dir.host) {

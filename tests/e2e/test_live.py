@@ -166,3 +166,41 @@ def test_the_sandbox_keeps_its_branch_when_the_host_switches(hf):
     hf("apply", "s", "--all")
     assert hf.git("branch", "--show-current") == "other\n"
     assert hf.git("log", "--format=%s", "main") == "Agent\nStart\n"
+
+
+KINDS = {
+    "absent": ":",
+    "file": "echo $0 >$1",
+    "dir": "mkdir -p $1/sub; echo $0 >$1/$0; echo $0 >$1/sub/$0; echo $0 >$1/same",
+    "empty": "mkdir $1",
+    "link": "ln -s $0 $1",
+}
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("host_kind", KINDS)
+def test_whatever_the_host_puts_at_a_path_the_agents_work_stays(hf, host_kind, live):
+    pairs = [(old, new) for old in KINDS for new in KINDS]
+
+    def script(author, kind_of):
+        return "".join(
+            f"rm -rf {old}-{new}; sh -c '{KINDS[kind_of(old, new)]}' {author} {old}-{new}\n"
+            for old, new in pairs
+        )
+
+    work = "(grep -rlx agent .; find . -lname agent) | sort"
+    hf.host("sh", "-ec", script("old", lambda old, _: old))
+    agent = Agent(hf)
+    before = agent(script("agent", lambda _, new: new) + work)
+    if not live:
+        agent.job.communicate()
+    hf.host("sh", "-ec", script("host", lambda *_: host_kind) + "echo x >marker")
+    if live:
+        agent.sees("cat marker", "x\n")
+        assert agent(work) == before
+        agent.job.communicate()
+    assert hf.inside("s", work).stdout == before and before.count("\n") == 25
+    on_host = snapshot(hf.project)
+    hf("apply", "s", "--all", check=None)
+    applied = snapshot(hf.project)
+    assert all(applied.get(p) == it for p, it in on_host.items() if it[2] in (b"host\n", b"host"))
