@@ -209,6 +209,8 @@ static void judge_dir(struct scanner *scanner, const struct listing *listing)
     } else if (dir.host && !listing->on_host) {
         change.kind = CHANGE_DELETED;
     } else {
+        if (dir.agent && dir.base) /* only its mode was changed, and the host has it no more */
+            strv_add(&scanner->scan->stale, visit->path);
         return;
     }
     add_change(scanner, change, xasprintf("%s/", visit->path));

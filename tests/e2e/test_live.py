@@ -204,3 +204,32 @@ def test_whatever_the_host_puts_at_a_path_the_agents_work_stays(hf, host_kind, l
     hf("apply", "s", "--all", check=None)
     applied = snapshot(hf.project)
     assert all(applied.get(p) == it for p, it in on_host.items() if it[2] in (b"host\n", b"host"))
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_edits_of_the_same_paths_on_both_sides_lose_neither(hf, seed, live):
+    populate(hf, seed)
+    agent, start = Agent(hf), snapshot(hf.project)
+    agent(random_script(f"agent {seed}", 20))
+    written = [p for p, kind in hf.changes("s").items() if kind != "deleted" and p[-1] != "/"]
+    work = "".join(f"readlink {path} || cat {path}; " for path in written) + ":"
+    before = agent(work)
+    if not live:
+        agent.job.communicate()
+    hf.host("sh", "-c", random_script(f"host {seed}", 12) + "echo x >marker")
+    if live:
+        agent.sees("cat marker", "x\n")
+    assert hf.inside("s", work).stdout == before
+
+    on_host = snapshot(hf.project)
+    edited = {p: it for p, it in on_host.items() if it[0] != "dir" and it != start.get(p)}
+    hf("apply", "s", "--all", check=None)
+    assert edited.items() <= snapshot(hf.project).items()
+    hf("undo", "s", check=None)
+    assert snapshot(hf.project) == on_host and hf.inside("s", work).stdout == before
+    hf("discard", "s", "--all", check=None)
+    assert hf.changes("s") == {}
+    if live:
+        agent.sees(LISTING, seen_on_host(hf))
+    assert hf.inside("s", LISTING).stdout == seen_on_host(hf)
