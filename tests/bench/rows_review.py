@@ -10,7 +10,6 @@ from rows_workbench import Screen
 EDIT = "git ls-files '*.c' | awk 'NR % 32 == 0' | head -1000 | xargs sed -i '10s/$/ EDITED/'"
 # A second edit in each file, so that lines have to be matched.
 EDIT_AGAIN = EDIT.replace("10s/", "$s/")
-FRAME_END = b"\033[?2026l"
 
 
 def first_frame(rig, sign, *argv):
@@ -72,7 +71,7 @@ def slowest_key(rig, ready, keys):
 
         def press(key):
             screen.settle(0.15)
-            return time_ms(lambda: screen.until(FRAME_END, after=key))
+            return time_ms(lambda: screen.frame(key))
 
         times = medians(*(lambda key=key: press(key) for key in keys), runs=3)
         if os.environ.get("HOLDFAST_BENCH_VERBOSE"):

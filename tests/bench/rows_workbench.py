@@ -48,6 +48,14 @@ class Screen:
             assert select.select([self.fd], [], [], PATIENCE_S)[0], f"no {sign} in {seen}"
             seen = seen[-200:] + os.read(self.fd, 1 << 16)
 
+    def frame(self, key):
+        """Only a frame that takes more than one write is wrapped in mode 2026."""
+        os.write(self.fd, key)
+        seen = b""
+        while not seen or seen.count(b"\033[?2026h") > seen.count(b"\033[?2026l"):
+            assert select.select([self.fd], [], [], PATIENCE_S)[0], f"no frame for {key}"
+            seen += os.read(self.fd, 1 << 16)
+
     def settle(self, quiet_s=0.05):
         while select.select([self.fd], [], [], quiet_s)[0]:
             os.read(self.fd, 1 << 16)
@@ -157,6 +165,6 @@ def bench_many_sessions(rig):
         times = []
         for _ in range(100):
             screen.settle()
-            times.append(time_ms(lambda: screen.until(b"\033[?2026l", after=b"j")))
+            times.append(time_ms(lambda: screen.frame(b"j")))
         yield Row("Moving to the next of them", statistics.median(times), target="under 16 ms")
     rig("stop")

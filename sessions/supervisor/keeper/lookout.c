@@ -10,6 +10,8 @@
 #include "engine/stage/survey.h"
 #include "engine/stage/tracking.h"
 
+#define SPARED_INSTANCES 16
+
 #define EVENTS                                                                                     \
     (IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ATTRIB | IN_ONLYDIR | IN_EXCL_UNLINK)
 #define UPPER_WATCHES_MAX 4096
@@ -37,10 +39,23 @@ static struct post_key key_of(int wd)
     return key;
 }
 
+/* A user gets 128 instances by default, and their editors and the workbench need some too. */
+static int take_instance(void)
+{
+    int fds[1 + SPARED_INSTANCES];
+    size_t count = 0;
+    while (count < ARRAY_LEN(fds) && (fds[count] = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) >= 0)
+        count++;
+    int taken = count == ARRAY_LEN(fds) ? fds[--count] : -1;
+    while (count > 0)
+        drop_fd(&fds[--count]);
+    return taken;
+}
+
 int lookout_init(struct lookout *lookout, const struct stage *stage)
 {
-    *lookout = (struct lookout){ inotify_init1(IN_NONBLOCK | IN_CLOEXEC), stage,
-                                 .posts.header.value_size = sizeof(struct post) };
+    *lookout =
+        (struct lookout){ take_instance(), stage, .posts.header.value_size = sizeof(struct post) };
     int result = lookout->fd < 0 ? -errno : 0;
     lookout->edited = xcalloc(stage->layer_count, sizeof *lookout->edited);
     lookout->read_ns = clock_ns(CLOCK_REALTIME_COARSE);
