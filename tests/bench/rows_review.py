@@ -108,8 +108,6 @@ def bench_huge_diff(rig):
         b"-",
         b"x",
         b"x",
-        b"w",
-        b"w",
         b"v",
         b"g",
         b"v",
