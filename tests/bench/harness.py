@@ -44,6 +44,12 @@ def command(argv: Sequence[object], env: dict[str, str], cwd: Path) -> Callable[
     )
 
 
+def timed(work: str, runs: int) -> str:
+    """A script that prints the time of each run, measured from within."""
+    once = f"a=$(date +%s%N); ({work}) >/dev/null; b=$(date +%s%N); echo $((b - a))\n"
+    return once * runs
+
+
 def medians(*samples: Callable[[], float], runs: int = 7, rest_s: float = 0) -> list[float]:
     """Calls each sample in turn, once to warm up and then `runs` times.
 

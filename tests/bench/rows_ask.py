@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import LINUX, Row, medians, pss_kb
+from harness import LINUX, Row, medians, pss_kb, timed
 
 from asking import Asking, gateway_pid
 from rig import HOLDFAST, wait_for
@@ -19,12 +19,6 @@ READS = {
     "compile": "for f in scripts/kconfig/[cem]*.c; do cc -fsyntax-only $f; done",
 }
 COPY = "cp -r {source} copy; rm -r copy"
-
-
-def timed(work, runs):
-    """A script that prints the time of each run, measured from within."""
-    once = f"a=$(date +%s%N); ({work}) >/dev/null; b=$(date +%s%N); echo $((b - a))\n"
-    return once * runs
 
 
 def in_holdfast(rig, root, script, *flags):
@@ -69,6 +63,15 @@ def bench_ask_reads(rig):
         )
         yield Row(f"Approval root: {name}, cold", cold[0], "bindfs", cold[1], target="2x")
         yield Row(f"Approval root: {name}, warm", warm[0], "bindfs", warm[1], target="4x")
+
+
+def bench_ask_floor(rig):
+    script = timed(READS["compile"], 3)
+    *_, (ours, native) = compare(
+        lambda: in_holdfast(rig, LINUX, script),
+        lambda: [int(ns) / 1e6 for ns in rig.host("sh", "-ec", script, cwd=LINUX).stdout.split()],
+    )
+    yield Row("Approval root: compile, beside its floor", ours, "native", native)
 
 
 def bench_ask_writes(rig):

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 
-from harness import LINUX, Row, command, medians, pss_kb
+from harness import LINUX, Row, command, medians, pss_kb, timed
 from rig import HOLDFAST, children_of, supervisor_of, wait_for
 
 SESSIONS = int(os.environ.get("HOLDFAST_BENCH_SESSIONS", "2000"))
@@ -31,7 +31,7 @@ def bubblewrap(rig, project, *flags):
         elif kind == "rw":
             layer.mkdir(exist_ok=True)
             words += ["--bind", layer, target]
-    return [*words, "--chdir", project, "true"]
+    return [*words, "--chdir", project]
 
 
 def bench_launch(rig):
@@ -44,7 +44,7 @@ def bench_launch(rig):
     ):
         times = medians(
             command([HOLDFAST, "run", *flags, "--", "true"], rig.env, project),
-            command(bubblewrap(rig, project, *flags), rig.env, project),
+            command([*bubblewrap(rig, project, *flags), "true"], rig.env, project),
             runs=200,
             rest_s=0.02,
         )
@@ -82,6 +82,17 @@ def bench_build(rig):
 
 def bench_git_status(rig):
     yield inside_and_out(rig, "`git status`, 78,000 files", "git status", LINUX, "0.95x", runs=15)
+
+
+def bench_git_floor(rig):
+    """The third run on each mount, timed from within."""
+    script = timed("git --no-optional-locks status", 3)
+    ours, theirs = medians(
+        lambda: int(rig.sh(script, cwd=LINUX).stdout.split()[2]) / 1e6,
+        lambda: int(rig.host(*bubblewrap(rig, LINUX), "sh", "-ec", script).stdout.split()[2]) / 1e6,
+        runs=5,
+    )
+    yield Row("`git status`, beside its floor", ours, "bubblewrap's overlay", theirs)
 
 
 def bench_npm(rig):
