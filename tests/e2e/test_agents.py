@@ -171,7 +171,9 @@ def test_a_key_stays_outside_and_a_login_survives_the_session(hf, model):
 
 
 def test_an_agent_calls_execute_code(hf, model):
-    model.actions = [Call("mcp__holdfast__execute_code", {"language": "python", "code": "print(6 * 7)"})]
+    model.actions = [
+        Call("mcp__holdfast__execute_code", {"language": "python", "code": "print(6 * 7)"})
+    ]
     servers = json.dumps({"mcpServers": {"holdfast": {"command": HOLDFAST, "args": ["mcp"]}}})
     done = hf.host("claude", *HEADLESS["claude"], "--mcp-config", servers)
     assert FINISHED in done.stdout and "42" in model.results[0]

@@ -89,7 +89,9 @@ class Terminal:
         self.socket = rig.base / f"tmux-{next(SERVERS)}"
         config = rig.write(rig.base / "tmux.conf", CONFIG)
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        command = shlex.join(["env", "COLORTERM=truecolor", "SHELL=/bin/sh", *settings, *map(str, argv)])
+        command = shlex.join(
+            ["env", "COLORTERM=truecolor", "SHELL=/bin/sh", *settings, *map(str, argv)]
+        )
         self.tmux(
             "-f",
             config,
