@@ -94,8 +94,8 @@ def test_a_strangers_cast_reaches_the_terminal_only_as_text(hf):
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 50)])
 def test_the_player_shows_terminal_events_and_files_of_one_moment(hf, size):
-    recorded(hf, "echo turn one; echo first >a")
-    hf.inside("s", "echo turn two; echo second >a")
+    recorded(hf, "sleep .1; echo turn one; echo first >a")
+    hf.inside("s", "echo turn two; echo second >a; sleep .1")
     with holdfast_terminal(hf, "replay", "s", "--at", "0", size=size) as screen:
         screen.wait("Paused", "No checkpoint yet")
         screen.keys("]")
