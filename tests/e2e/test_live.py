@@ -230,6 +230,6 @@ def test_random_edits_of_the_same_paths_on_both_sides_lose_neither(hf, seed, liv
     assert snapshot(hf.project) == on_host and hf.inside("s", work).stdout == before
     hf("discard", "s", "--all", check=None)
     assert hf.changes("s") == {}
-    if live:
-        agent.sees(LISTING, seen_on_host(hf))
+    if live:  # what both sides changed may be missing inside until the next run
+        agent.job.communicate()
     assert hf.inside("s", LISTING).stdout == seen_on_host(hf)
