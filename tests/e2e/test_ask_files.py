@@ -250,10 +250,11 @@ def test_host_edits_show_up_inside(hf):
 
 def test_an_open_file_outlives_its_replacement_on_the_host(hf):
     hf.write("f", "old\n")
-    job = Asking(hf).start("exec 3<f; echo; read go; stat -c %s f - <&3; cat f - <&3")
+    replaced = 'timeout 20 sh -c "until [ \\$(stat -c %s f) = 8 ]; do sleep 0.01; done"'
+    job = Asking(hf).start(f"exec 3<f; echo; {replaced}; stat -c %s f - <&3; cat f - <&3")
     job.stdout.readline()
     os.rename(hf.write("t", "the new\n"), hf.project / "f")
-    assert job.communicate("\n")[0] == "8\n4\nthe new\nold\n"
+    assert job.communicate()[0] == "8\n4\nthe new\nold\n"
 
 
 def test_roots_nest_with_other_grants_and_hide_what_is_hidden(hf):
