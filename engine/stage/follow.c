@@ -169,16 +169,40 @@ static int follow_path(struct layer_view *view, const char *path, bool frozen)
     return 0;
 }
 
-int follow_host(struct stage_layer *layer, const struct strv *paths, bool frozen,
-                struct strv *failed, struct error *err)
+/* A stale directory above one of the paths is followed too, which takes a look at all of it. */
+static int scan_around(struct stage_layer *layer, struct strv *paths, struct scan *scan,
+                       struct error *err)
 {
-    AUTO_SCAN struct scan scan = { .only = paths };
+    *scan = (struct scan){ .only = paths };
+    int result = scan_layer(layer, scan, err);
+    AUTO_STRV struct strv above = { 0 };
+    for (size_t i = 0; i < scan->stale.count; i++) {
+        const char *stale = scan->stale.items[i];
+        size_t at = paths_position(paths, stale);
+        if (at < paths->count && !str_eq(stale, paths->items[at]) &&
+            path_within(stale, paths->items[at]))
+            strv_add(&above, stale);
+    }
+    if (result < 0 || !above.count)
+        return result;
+    strv_add_all(paths, above.items);
+    paths_sort(paths);
+    scan_clear(scan);
+    scan->only = paths;
+    return scan_layer(layer, scan, err);
+}
+
+int follow_host(struct stage_layer *layer, struct strv *paths, bool frozen, struct strv *failed,
+                struct error *err)
+{
+    AUTO_SCAN struct scan scan = { 0 };
+    paths_sort(paths);
     AUTO_VIEW struct layer_view view;
     layer_view_init(&view, layer);
     int result = view_remount(layer);
     if (result < 0)
         return error_set(err, -result, "cannot refresh the sandbox's view of '%s'", layer->root);
-    if ((result = scan_layer(layer, &scan, err)) < 0)
+    if ((result = scan_around(layer, paths, &scan, err)) < 0)
         return result;
     AUTO_STRV struct strv wanted = { 0 };
     strv_add_all(&wanted, scan.stale.items);

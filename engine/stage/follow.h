@@ -11,11 +11,12 @@ int follow_reopen(struct stage_layer *layer, struct error *err);
 /* After a run: records the baseline of every staged path, saves the ledger, drops the survey. */
 int follow_seal(struct stage *stage, struct error *err);
 
-/* Shows the host's state of the sorted `paths` inside a mounted layer and makes it their baseline,
- * but for those that the agent has changed. Unless the sandbox is `frozen`, returns -EAGAIN if that
- * takes more than a remount. What cannot be shown is added to `failed`. */
-int follow_host(struct stage_layer *layer, const struct strv *paths, bool frozen,
-                struct strv *failed, struct error *err);
+/* Shows the host's state of the `paths`, which it sorts, inside a mounted layer and makes it their
+ * baseline, but for those that the agent has changed. Unless the sandbox is `frozen`, returns
+ * -EAGAIN if that takes more than a remount. What cannot be shown is added to `failed`. */
+#define FOLLOW_FAILED "your change to '%s' cannot be shown inside until the session is resumed"
+int follow_host(struct stage_layer *layer, struct strv *paths, bool frozen, struct strv *failed,
+                struct error *err);
 
 /* Once the agent sees what the host has: makes that the baseline, and notes that any staged copy
  * equals it. */

@@ -29,6 +29,7 @@ void step_clear(struct step *step)
     for (size_t i = 0; i < step->count; i++)
         free(step->ops[i].path);
     free(step->ops);
+    strv_clear(&step->unshown);
     drop_fd(&step->fd);
     *step = (struct step)STEP_INIT;
 }

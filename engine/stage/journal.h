@@ -64,6 +64,7 @@ struct step {
     bool (*progress)(void *data, size_t done, size_t total);
     void *data;
     size_t progress_done;
+    struct strv unshown; /* the host's paths that a running agent could not be shown */
 };
 #define STEP_INIT                                                                                  \
     {                                                                                              \

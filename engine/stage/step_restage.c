@@ -158,20 +158,13 @@ static void restore_record(struct stage_layer *layer, const struct op *op)
     layer->dirty = true;
 }
 
-/* A discarded file may have covered a directory that the host made since. */
-static void uncover_dirs(struct restaging *job)
+/* The host's edits at, above or below a path were not shown while the agent's change stood there.
+ */
+static void uncover_host(struct restaging *job)
 {
-    AUTO_STRV struct strv paths = { 0 }, failed = { 0 };
-    for (const struct op *op = job->first; op < job->end; op++) {
-        struct file_state host;
-        if (!(op->flags & (OP_SKIPPED | OP_DIR)) && !op->before.mode &&
-            node_state(cursor_at(&job->view.host, op->path), &host) == 0 && S_ISDIR(host.mode) &&
-            !view_agrees(&job->view, op->path))
-            strv_add(&paths, op->path);
-    }
-    paths_sort(&paths);
-    if (paths.count)
-        follow_host(job->view.layer, &paths, true, &failed, NULL);
+    if (job->touched.count &&
+        follow_host(job->view.layer, &job->touched, true, &job->step->unshown, NULL) < 0)
+        strv_add(&job->step->unshown, job->touched.items[0]);
 }
 
 static void restage_layer(struct restaging *job)
@@ -196,7 +189,7 @@ static void restage_layer(struct restaging *job)
     }
     follow_listings(&job->view, &job->touched, true);
     if (step->kind == STEP_DISCARD && layer_is_mounted(layer))
-        uncover_dirs(job);
+        uncover_host(job);
 }
 
 void step_restage(struct step *step)

@@ -89,8 +89,10 @@ static void list_dir(struct walk *walk, struct waiting_dir *dir)
     if (fstat(fd, &st) < 0)
         return;
     dir->record.flags |= RECORD_LISTED;
-    if (state_of(&st).ctime_ns >= walk->layer->since_ns || (dir->record.flags & RECORD_MOVED))
+    if (state_of(&st).ctime_ns >= walk->layer->since_ns || (dir->record.flags & RECORD_MOVED)) {
         dir->record.flags |= RECORD_STIRRED;
+        walk->hooks->late(walk->hooks->data, dir->path);
+    }
     rows_add(&walk->rows, &dir->record, sizeof dir->record, dir->path);
 }
 

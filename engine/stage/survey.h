@@ -8,7 +8,7 @@
 struct survey_hooks {
     /* Before a directory is listed. */
     void (*entering)(void *data, const char *dir, int dir_fd);
-    /* A file that the host changed between the start of the run and the walk. */
+    /* A file or directory that the host changed between the start of the run and the walk. */
     void (*late)(void *data, const char *path);
     void *data;
 };

@@ -2,6 +2,7 @@
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
+#include "engine/stage/follow.h"
 #include "sessions/review/internal.h"
 #include "sessions/store/events.h"
 
@@ -135,6 +136,8 @@ static void report(const struct session *session, const struct step *step, const
         }
         outcome_leave(outcome, path, op->error == -ESTALE ? LEFT_CHANGED : LEFT_FAILED, why);
     }
+    if (step->unshown.count)
+        strv_add_owned(&outcome->notes, xasprintf(FOLLOW_FAILED, step->unshown.items[0]));
     json_set_int(event, "count", (int64_t)done);
     outcome->done += done;
 }

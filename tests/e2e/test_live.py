@@ -80,14 +80,15 @@ def test_the_same_paths_pass_back_and_forth(hf, seed):
     populate(hf, seed)
     agent = Agent(hf)
     for turn in range(3):
-        agent(random_script(f"agent {seed} {turn}", 12))
+        # A new name shows at once. An edit of this staged file shows only with all before it.
+        agent(random_script(f"agent {seed} {turn}", 12) + "echo agent >turn")
         wanted = agent(LISTING)
         hf("apply", "s", "--all")
         assert seen_on_host(hf) == wanted
         hf.host("sh", "-c", random_script(f"host {seed} {turn}", 8))
         hf.write("turn", f"{turn}\n")
-        agent.sees(LISTING, seen_on_host(hf))
-        wait_for(lambda: hf.changes("s") == {}, "the edits to be settled")
+        agent.sees("cat turn", f"{turn}\n")
+        assert agent(LISTING) == seen_on_host(hf) and hf.changes("s") == {}
 
 
 def test_a_save_shows_inside_and_is_the_next_baseline(hf):
@@ -230,6 +231,7 @@ def test_random_edits_of_the_same_paths_on_both_sides_lose_neither(hf, seed, liv
     assert snapshot(hf.project) == on_host and hf.inside("s", work).stdout == before
     hf("discard", "s", "--all", check=None)
     assert hf.changes("s") == {}
-    if live:  # what both sides changed may be missing inside until the next run
+    if live:
+        agent.sees(LISTING, seen_on_host(hf))
         agent.job.communicate()
     assert hf.inside("s", LISTING).stdout == seen_on_host(hf)

@@ -64,7 +64,6 @@ static int show_edits(struct keeper *keeper, enum access_kind kind, struct error
         keeper->pinned = pin_keep(keeper->pin, keeper->session, &access.stage, NULL) == 0;
     for (size_t i = 0; result == 0 && i < access.stage.layer_count; i++) {
         struct strv *paths = &keeper->lookout.edited[i];
-        paths_sort(paths);
         if (paths->count)
             result =
                 follow_host(access.stage.layers[i], paths, kind == ACCESS_CHANGE, &failed, err);
@@ -72,9 +71,7 @@ static int show_edits(struct keeper *keeper, enum access_kind kind, struct error
     if (result == 0)
         result = stage_save(&access.stage, false, err);
     if (result == 0 && failed.count)
-        say(keeper,
-            xasprintf("your change to '%s' cannot be shown inside until the session is resumed",
-                      failed.items[0]));
+        say(keeper, xasprintf(FOLLOW_FAILED, failed.items[0]));
     return result;
 }
 
