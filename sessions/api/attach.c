@@ -10,6 +10,9 @@
 #include "sessions/store/growth.h"
 #include "sessions/term/snapshot.h"
 
+#define ACKNOWLEDGE_MS 2    /* so that the frame reaches the terminal first */
+#define DIRECT_MAX_BYTES 64 /* a key or a click; a paste must not meet another writer's bytes */
+
 struct attachment {
     struct loop *loop;
     struct attach_ops ops;
@@ -18,6 +21,9 @@ struct attachment {
 
     struct channel *channel; /* NULL once the supervisor is gone */
     bool live, finished;     /* frames are expected; the last one has come */
+    int keyboard_fd;         /* the pty's master, or -1 */
+    int64_t inputs;          /* that were left to the supervisor */
+    int cols, rows;          /* as last asked for */
     struct term *mirror;
     uint32_t row_digests[TERM_MAX_ROWS];
     int damage_first, damage_end;
@@ -25,6 +31,8 @@ struct attachment {
     int64_t clipboard_id;
 
     struct player *player; /* instead of the mirror */
+    int64_t frames;        /* not yet acknowledged */
+    struct timer acknowledge;
     struct watch growth;
     int growth_fd;
 };
@@ -85,6 +93,23 @@ void attach_damage(const struct attachment *attachment, int *first, int *end)
     *end = attachment->damage_end;
 }
 
+static void send_notice(struct attachment *attachment, cJSON *notice)
+{
+    if (attachment->live)
+        channel_send(attachment->channel, notice, NULL);
+    else
+        cJSON_Delete(notice);
+}
+
+static void acknowledge(void *data)
+{
+    struct attachment *attachment = data;
+    cJSON *notice = message_new("frame_shown");
+    json_set_int(notice, "frames", attachment->frames);
+    attachment->frames = 0;
+    send_notice(attachment, notice);
+}
+
 static void on_message(void *data, struct message *message)
 {
     struct attachment *attachment = data;
@@ -104,8 +129,15 @@ static void on_message(void *data, struct message *message)
         find_damage(attachment);
         attachment->finished = str_eq(message->op, "last_frame");
         attachment->live = !attachment->finished;
-        if (attachment->live)
-            channel_send(attachment->channel, message_new("frame_shown"), NULL);
+        if (message->fd_count && json_int(message->json, "inputs", -1) == attachment->inputs) {
+            drop_fd(&attachment->keyboard_fd);
+            attachment->keyboard_fd = take_fd(&message->fds[0]);
+        }
+        if (attachment->frames++ == 0)
+            timer_start(&attachment->acknowledge, attachment->loop, ACKNOWLEDGE_MS, acknowledge,
+                        attachment);
+        if (!attachment->live)
+            drop_fd(&attachment->keyboard_fd);
     }
     notify(attachment);
 }
@@ -116,6 +148,7 @@ static void on_closed(void *data)
     channel_free(take_ptr(&attachment->channel));
     watch_stop(&attachment->growth);
     drop_fd(&attachment->growth_fd);
+    drop_fd(&attachment->keyboard_fd);
     if (attachment->finished)
         return;
     show_recording(attachment, NULL);
@@ -138,6 +171,7 @@ int attach_open(struct attachment **out, struct loop *loop, const struct session
         .job = job,
         .mirror = term_new(80, 24, TERM_SCROLLBACK_ROWS),
         .growth_fd = -1,
+        .keyboard_fd = -1,
     };
 
     int result = session_connect(session, err);
@@ -166,6 +200,8 @@ void attach_close(struct attachment *attachment)
         channel_free(attachment->channel);
     watch_stop(&attachment->growth);
     drop_fd(&attachment->growth_fd);
+    drop_fd(&attachment->keyboard_fd);
+    timer_stop(&attachment->acknowledge);
     player_close(attachment->player);
     term_free(attachment->mirror);
     buf_clear(&attachment->clipboard);
@@ -183,19 +219,31 @@ bool attach_is_live(const struct attachment *attachment)
     return attachment->live;
 }
 
-void attach_write(struct attachment *attachment, const char *bytes, size_t len)
+/* With another viewer's size in force, the resize that typing causes has to come first. */
+static size_t write_directly(struct attachment *attachment, const char *bytes, size_t len)
 {
-    if (attachment->live && len)
-        channel_send(attachment->channel, message_new("input"),
-                     &(struct payload){ .data = bytes, .len = len });
+    struct term_info info = term_info(attachment->mirror);
+    if (attachment->keyboard_fd < 0 || len > DIRECT_MAX_BYTES || info.cols != attachment->cols ||
+        info.rows != attachment->rows)
+        return 0;
+    ssize_t written = write(attachment->keyboard_fd, bytes, len);
+    return (size_t)MAX(written, 0);
 }
 
-static void send_notice(struct attachment *attachment, cJSON *notice)
+void attach_write(struct attachment *attachment, const char *bytes, size_t len)
 {
-    if (attachment->live)
-        channel_send(attachment->channel, notice, NULL);
-    else
-        cJSON_Delete(notice);
+    if (!attachment->live || !len)
+        return;
+    size_t written = write_directly(attachment, bytes, len);
+    if (written)
+        channel_send(attachment->channel, message_new("typed"),
+                     &(struct payload){ .data = bytes, .len = written });
+    if (written == len)
+        return;
+    drop_fd(&attachment->keyboard_fd);
+    attachment->inputs++;
+    channel_send(attachment->channel, message_new("input"),
+                 &(struct payload){ .data = bytes + written, .len = len - written });
 }
 
 void attach_resize(struct attachment *attachment, int cols, int rows)
@@ -203,6 +251,8 @@ void attach_resize(struct attachment *attachment, int cols, int rows)
     cJSON *notice = message_new("terminal_size");
     json_set_int(notice, "cols", cols);
     json_set_int(notice, "rows", rows);
+    attachment->cols = cols;
+    attachment->rows = rows;
     send_notice(attachment, notice);
 }
 

@@ -28,13 +28,21 @@ static void send_frame(struct viewer *viewer, bool last)
     }
     AUTO_BUF struct buf update = { 0 };
     term_save_update(pane->term, &viewer->mirror, &update);
-    client_send(viewer->client, message_new(last ? "last_frame" : "frame"),
-                &(struct payload){ .data = update.data, .len = update.len });
+    cJSON *frame = message_new(last ? "last_frame" : "frame");
+    int keyboard = job_keyboard(pane->job);
+    bool lends = !last && keyboard >= 0 && viewer->keyboard_at != viewer->inputs + 1;
+    if (lends) {
+        json_set_int(frame, "inputs", viewer->inputs);
+        viewer->keyboard_at = viewer->inputs + 1;
+    }
+    client_send(viewer->client, frame,
+                &(struct payload){
+                    .data = update.data, .len = update.len, .fds = &keyboard, .fd_count = lends });
     viewer->version = pane->version;
     viewer->clipboard_id = pane->clipboard_id;
     viewer->sent_ms = clock_monotonic_ms();
     viewer->echo_frames -= viewer->echo_frames > 0;
-    viewer->awaited = true;
+    viewer->unshown++;
     timer_stop(&viewer->due);
 }
 
@@ -42,8 +50,8 @@ static void offer_frame(void *data)
 {
     struct viewer *viewer = data;
     struct pane *pane = viewer->pane;
-    if (viewer->awaited || viewer->version == pane->version ||
-        (term_info(pane->term).modes & TERM_SYNCHRONIZED))
+    if (viewer->unshown >= (viewer->echo_frames ? ECHO_FRAMES : 1) ||
+        viewer->version == pane->version || (term_info(pane->term).modes & TERM_SYNCHRONIZED))
         return;
     int64_t interval_ms = pane->flood_ms >= viewer->sent_ms ? FLOOD_FRAME_MS : FRAME_MS;
     int64_t wait_ms = viewer->sent_ms + interval_ms - clock_monotonic_ms();
@@ -184,9 +192,9 @@ void viewer_remove(struct viewer *viewer)
     free(viewer);
 }
 
-void viewer_acknowledge(struct viewer *viewer)
+void viewer_acknowledge(struct viewer *viewer, int64_t frames)
 {
-    viewer->awaited = false;
+    viewer->unshown -= MIN(MAX(frames, 0), viewer->unshown);
     offer_frame(viewer);
 }
 
@@ -212,14 +220,21 @@ static bool holds_control_z(const char *data, size_t len)
     return false;
 }
 
-int viewer_input(struct viewer *viewer, const char *data, size_t len)
+void viewer_typed(struct viewer *viewer, const char *data, size_t len)
 {
     struct pane *pane = viewer->pane;
     viewer_resize(viewer, viewer->size);
     viewer->echo_frames = ECHO_FRAMES;
     pane->activity.stirred_ms = clock_monotonic_ms();
     /* An agent that suspends itself waits for SIGCONT, and there is no shell here to send it. */
-    if (holds_control_z(data, len))
+    if (len && holds_control_z(data, len))
         timer_start(&pane->resume, pane->supervisor->loop, RESUME_MS, resume, pane);
-    return job_write(pane->job, data, len);
+    offer_frame(viewer); /* the echo may have come first */
+}
+
+int viewer_input(struct viewer *viewer, const char *data, size_t len)
+{
+    viewer_typed(viewer, data, len);
+    viewer->inputs++;
+    return job_write(viewer->pane->job, data, len);
 }

@@ -131,6 +131,8 @@ int supervisor_hand_out(int link, const char *tag, int index, int fd);
 struct job *supervisor_job(struct supervisor *supervisor, int id); /* or NULL */
 /* Queues input for the job's pty; -ENOBUFS when 16 MiB already wait. */
 int job_write(struct job *job, const void *data, size_t len);
+/* The pty's master, borrowed; -1 while input waits in that queue. */
+int job_keyboard(const struct job *job);
 void job_resize(struct job *job, struct winsize size);
 /* To its process group. SIGCONT is dropped while the sandbox is frozen. */
 void job_signal(struct job *job, int signal);

@@ -2,13 +2,17 @@
  *
  * A connection watches one job. It sends, without expecting a reply:
  *   attach job           an error comes back if that job has no terminal here
- *   frame_shown          it is ready for the next frame
- *   input                with the bytes
+ *   frame_shown frames   it has shown that many more, and is ready for the next
+ *   input                with bytes for the pty
+ *   typed                with bytes that it has written there itself
  *   terminal_size cols rows
  *   terminal_colours foreground background
  *   settle_clipboard id allowed
  * and gets `frame` and at the job's end `last_frame`, each with an update as sessions/term/
- * snapshot.h makes it, and `clipboard` {id} with the held text, or with none. */
+ * snapshot.h makes it, and `clipboard` {id} with the held text, or with none.
+ *
+ * A frame may bring the pty's master, so that keys need not pass through here. To keep their order
+ * it is good only until the viewer next sends `input`; `inputs` counts those times. */
 #include <utlist.h>
 
 #include "engine/base/mem.h"
@@ -133,7 +137,7 @@ static int on_notice(void *state, struct client *client, struct message *notice,
         return 0; /* it crossed the last frame on its way */
 
     if (str_eq(notice->op, "frame_shown"))
-        viewer_acknowledge(viewer);
+        viewer_acknowledge(viewer, json_int(json, "frames", 1));
     else if (str_eq(notice->op, "terminal_size"))
         viewer_resize(viewer,
                       (struct winsize){ .ws_col = size_field(json, "cols", TERM_MAX_COLS),
@@ -144,6 +148,8 @@ static int on_notice(void *state, struct client *client, struct message *notice,
     else if (str_eq(notice->op, "settle_clipboard"))
         pane_settle_clipboard(viewer->pane, (uint64_t)json_int(json, "id", 0),
                               json_bool(json, "allowed"));
+    else if (str_eq(notice->op, "typed"))
+        viewer_typed(viewer, notice->data, notice->len);
     else if (notice->len && viewer_input(viewer, notice->data, notice->len) == -ENOBUFS)
         supervisor_say(viewer->pane->supervisor,
                        "input was dropped: the command is not reading it");
@@ -152,10 +158,15 @@ static int on_notice(void *state, struct client *client, struct message *notice,
 }
 
 static const struct request_handler requests[] = {
-    { "attach", on_attach },           { "activity", on_activity },
-    { "frame_shown", on_notice },      { "input", on_notice },
-    { "terminal_size", on_notice },    { "terminal_colours", on_notice },
-    { "settle_clipboard", on_notice }, { 0 },
+    { "attach", on_attach },
+    { "activity", on_activity },
+    { "frame_shown", on_notice },
+    { "input", on_notice },
+    { "typed", on_notice },
+    { "terminal_size", on_notice },
+    { "terminal_colours", on_notice },
+    { "settle_clipboard", on_notice },
+    { 0 },
 };
 
 const struct service service_term = {

@@ -125,6 +125,12 @@ int job_write(struct job *job, const void *data, size_t len)
     return 0;
 }
 
+int job_keyboard(const struct job *job)
+{
+    const struct task *task = (const struct task *)job;
+    return job->terminal && !task->typed.len ? task->streams[0].source_fd : -1;
+}
+
 void job_resize(struct job *job, struct winsize size)
 {
     struct task *task = (struct task *)job;

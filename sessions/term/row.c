@@ -27,6 +27,7 @@ static void blank(struct term_cell *cells, int count, uint32_t background)
 
 static void extend(struct row *row, int cols, int used)
 {
+    row->stamp = 0;
     if (!row->cells)
         row->cells = xreallocarray(NULL, (size_t)cols, sizeof *row->cells);
     if (used > row->used) {
@@ -66,6 +67,7 @@ void row_erase(struct row *row, int cols, int from, int to, uint32_t background)
     row->used = MIN(row->used, from);
     row->fill = background;
     row->wrapped = false;
+    row->stamp = 0;
 }
 
 void row_insert(struct row *row, int cols, int x, int count, uint32_t background)

@@ -8,6 +8,7 @@ struct row {
     struct term_cell *cells; /* room for the terminal's width; NULL until something is written */
     int used;                /* the cells from here on are blank, and not stored */
     uint32_t fill;           /* their background */
+    uint64_t stamp;          /* names this content to the mirrors; any change zeroes it */
     uint32_t digest;         /* in a mirror: of the packed row that it was loaded from */
     bool wrapped;            /* the text goes on in the next row */
 };

@@ -79,6 +79,7 @@ static void make_room(struct term *term, int width)
         return;
     if (term->modes & TERM_AUTOWRAP) {
         cursor_row(term)->wrapped = true;
+        cursor_row(term)->stamp = 0;
         screen_line_feed(term);
         term->cursor.x = 0;
     } else {
@@ -139,6 +140,7 @@ static bool combine(struct term *term, uint32_t codepoint, int width)
         count++;
     if (width && (cell->width != 2 || cell->chars[count - 1] != ZERO_WIDTH_JOINER))
         return false;
+    row->stamp = 0;
     if (count < TERM_CELL_CHARS - (codepoint == ZERO_WIDTH_JOINER))
         cell->chars[count] = codepoint;
     return true;

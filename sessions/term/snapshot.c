@@ -12,8 +12,10 @@
 #define MAX_ROW_NUMBER (INT64_MAX / 4)
 
 struct codec {
-    bool mirrors;    /* loads into a terminal that is never fed, so rows that it has can stay */
-    struct buf *out; /* NULL when loading */
+    /* An update leaves out the rows that the mirror has, which is never fed and so keeps them. */
+    bool update;
+    struct term_mirror *mirror; /* when saving one */
+    struct buf *out;            /* NULL when loading */
     struct varint_reader in;
     struct buf scratch;
 };
@@ -55,23 +57,41 @@ static void code_cursor(struct codec *codec, struct cursor *cursor, int cols, in
     cursor->pen.bg = colour_checked(cursor->pen.bg);
 }
 
-static void code_screen(struct codec *codec, struct screen *screen, int cols, int rows)
+/* Returns whether the row follows. */
+static bool code_row_is_new(struct codec *codec, struct term *term, bool alternate, int y)
 {
+    if (!codec->out)
+        return varint_read(&codec->in, 1);
+    struct row *row = &(alternate ? &term->alternate : &term->main)->rows[y];
+    uint64_t *known = &codec->mirror->stamps[alternate][y];
+    if (!row->stamp)
+        row->stamp = ++term->last_stamp;
+    bool is_new = *known != row->stamp;
+    *known = row->stamp;
+    varint_add(codec->out, is_new);
+    return is_new;
+}
+
+static void code_screen(struct codec *codec, struct term *term, bool alternate)
+{
+    struct screen *screen = alternate ? &term->alternate : &term->main;
     code_cursor(codec, &screen->saved, TERM_MAX_COLS, TERM_MAX_ROWS);
     code_int(codec, &screen->saved_origin, 1);
     code_u32(codec, &screen->key_flags, (1U << KEY_STACK_DEPTH) - 1);
-    for (int y = 0; y < rows; y++) {
+    for (int y = 0; y < term->rows; y++) {
+        if (codec->update && !code_row_is_new(codec, term, alternate, y))
+            continue;
         buf_truncate(&codec->scratch, 0);
         if (codec->out)
             row_pack(&screen->rows[y], &codec->scratch);
         size_t len = codec->scratch.len;
         const char *bytes = code_bytes(codec, codec->scratch.data, &len, PACKED_ROW_MAX_BYTES);
-        uint32_t digest =
-            codec->mirrors ? (uint32_t)crc32_z((uLong)cols, (const Bytef *)bytes, len) | 1 : 0;
-        if (codec->out || (digest && digest == screen->rows[y].digest))
+        if (codec->out)
             continue;
-        row_unpack(&screen->rows[y], cols, bytes, len);
-        screen->rows[y].digest = digest;
+        row_unpack(&screen->rows[y], term->cols, bytes, len);
+        if (codec->update)
+            screen->rows[y].digest =
+                (uint32_t)crc32_z((uLong)term->cols, (const Bytef *)bytes, len) | 1;
     }
 }
 
@@ -122,18 +142,24 @@ static void code_term(struct codec *codec, struct term *term)
         term_set_title(term, title, title_len);
     }
     code_parser(codec, &term->parser);
-    code_screen(codec, &term->main, term->cols, term->rows);
-    code_screen(codec, &term->alternate, term->cols, term->rows);
+    code_screen(codec, term, false);
+    code_screen(codec, term, true);
     buf_clear(&codec->scratch);
+}
+
+static void save(const struct term *term, struct codec *codec, uint64_t *last_stamp)
+{
+    struct term shallow = *term;
+    varint_add(codec->out, (uint64_t)term->cols);
+    varint_add(codec->out, (uint64_t)term->rows);
+    code_term(codec, &shallow);
+    if (last_stamp)
+        *last_stamp = shallow.last_stamp;
 }
 
 void term_save(const struct term *term, struct buf *out)
 {
-    struct codec codec = { .out = out };
-    struct term shallow = *term;
-    varint_add(out, (uint64_t)term->cols);
-    varint_add(out, (uint64_t)term->rows);
-    code_term(&codec, &shallow);
+    save(term, &(struct codec){ .out = out }, NULL);
 }
 
 static bool load(struct term *term, struct codec *codec)
@@ -156,13 +182,15 @@ bool term_load(struct term *term, const char *bytes, size_t len)
     return load(term, &codec);
 }
 
-void term_save_update(const struct term *term, struct term_mirror *mirror, struct buf *out)
+void term_save_update(struct term *term, struct term_mirror *mirror, struct buf *out)
 {
     const struct history *history = &term->history;
     bool continues = mirror->numbering == term->numbering && mirror->end > history->first;
     int64_t from = continues ? mirror->end : history->first;
 
-    term_save(term, out);
+    if (mirror->numbering != term->numbering) /* as after a resize */
+        memset(mirror->stamps, 0, sizeof mirror->stamps);
+    save(term, &(struct codec){ .update = true, .mirror = mirror, .out = out }, &term->last_stamp);
     varint_add(out, term->numbering);
     varint_add(out, continues);
     varint_add(out, (uint64_t)from);
@@ -171,12 +199,13 @@ void term_save_update(const struct term *term, struct term_mirror *mirror, struc
         const char *bytes = history_packed(history, number, &len);
         varint_add_bytes(out, bytes, len);
     }
-    *mirror = (struct term_mirror){ term->numbering, history->end };
+    mirror->numbering = term->numbering;
+    mirror->end = history->end;
 }
 
 bool term_load_update(struct term *term, const char *bytes, size_t len)
 {
-    struct codec codec = { .mirrors = true, .in = { bytes, bytes + len } };
+    struct codec codec = { .update = true, .in = { bytes, bytes + len } };
     struct varint_reader *in = &codec.in;
     if (!load(term, &codec))
         return false;

@@ -14,14 +14,15 @@ bool term_load(struct term *term, const char *bytes, size_t len);
 /* Escape sequences that draw the visible screen on any terminal of this size. */
 void term_paint(const struct term *term, struct buf *out);
 
-/* How much of the scrollback a mirror has. Zeroed: none. */
+/* What a mirror has: how much of the scrollback, and which rows of each screen. Zeroed: nothing. */
 struct term_mirror {
     uint64_t numbering;
     int64_t end;
+    uint64_t stamps[2][TERM_MAX_ROWS];
 };
 
-/* The state, and the rows of scrollback that the mirror lacks. Updates `mirror`. */
-void term_save_update(const struct term *term, struct term_mirror *mirror, struct buf *out);
+/* The state, and the rows that the mirror lacks. Updates `mirror`. */
+void term_save_update(struct term *term, struct term_mirror *mirror, struct buf *out);
 bool term_load_update(struct term *term, const char *bytes, size_t len);
 /* In a mirror: differs when this row of the screen does. */
 uint32_t term_row_digest(const struct term *term, int y);

@@ -50,6 +50,7 @@ struct term {
     struct screen main, alternate;
     struct history history;
     uint64_t numbering;
+    uint64_t last_stamp; /* of a row */
 
     struct cursor cursor;
     int cursor_shape;

@@ -12,6 +12,15 @@ static void assert_same(const struct term *a, const struct term *b)
         abort();
 }
 
+static void assert_mirrored(struct term *term, struct term_mirror *known, struct term *mirror)
+{
+    AUTO_BUF struct buf update = { 0 };
+    term_save_update(term, known, &update);
+    if (!term_load_update(mirror, update.data, update.len))
+        abort();
+    assert_same(term, mirror);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 4)
@@ -19,12 +28,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *bytes = (const char *)data;
     int cols = data[0] % 40 + 1, rows = data[1] % 12 + 1;
     AUTO_TERM struct term *whole = term_new(cols, rows, 20), *split = term_new(cols, rows, 20);
-    AUTO_TERM struct term *loaded = term_new(cols, rows, 20);
+    AUTO_TERM struct term *loaded = term_new(cols, rows, 20), *mirror = term_new(80, 24, 20);
+    struct term_mirror known = { 0 };
     AUTO_BUF struct buf saved = { 0 };
     term_feed(whole, bytes + 4, size - 4);
-    for (size_t i = 4; i < size; i++)
+    for (size_t i = 4; i < size; i++) {
         term_feed(split, bytes + i, 1);
+        if (i % (data[2] % 7 + 1U) == 0)
+            assert_mirrored(split, &known, mirror);
+    }
     assert_same(whole, split);
+    term_resize(split, data[2] % 40 + 1, data[3] % 12 + 1);
+    assert_mirrored(split, &known, mirror);
     term_resize(whole, data[2] % 40 + 1, data[3] % 12 + 1);
     term_feed(whole, bytes + 4, size - 4);
     term_save(whole, &saved);
