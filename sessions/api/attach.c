@@ -10,7 +10,6 @@
 #include "sessions/store/growth.h"
 #include "sessions/term/snapshot.h"
 
-#define ACKNOWLEDGE_MS 2    /* so that the frame reaches the terminal first */
 #define DIRECT_MAX_BYTES 64 /* a key or a click; a paste must not meet another writer's bytes */
 
 struct attachment {
@@ -31,7 +30,6 @@ struct attachment {
     int64_t clipboard_id;
 
     struct player *player; /* instead of the mirror */
-    int64_t frames;        /* not yet acknowledged */
     struct timer acknowledge;
     struct watch growth;
     int growth_fd;
@@ -103,11 +101,7 @@ static void send_notice(struct attachment *attachment, cJSON *notice)
 
 static void acknowledge(void *data)
 {
-    struct attachment *attachment = data;
-    cJSON *notice = message_new("frame_shown");
-    json_set_int(notice, "frames", attachment->frames);
-    attachment->frames = 0;
-    send_notice(attachment, notice);
+    send_notice(data, message_new("frame_shown"));
 }
 
 static void on_message(void *data, struct message *message)
@@ -133,9 +127,8 @@ static void on_message(void *data, struct message *message)
             drop_fd(&attachment->keyboard_fd);
             attachment->keyboard_fd = take_fd(&message->fds[0]);
         }
-        if (attachment->frames++ == 0)
-            timer_start(&attachment->acknowledge, attachment->loop, ACKNOWLEDGE_MS, acknowledge,
-                        attachment);
+        /* Only after the painting, which is what the user waits for. */
+        timer_start(&attachment->acknowledge, attachment->loop, 0, acknowledge, attachment);
         if (!attachment->live)
             drop_fd(&attachment->keyboard_fd);
     }

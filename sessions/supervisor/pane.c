@@ -42,7 +42,7 @@ static void send_frame(struct viewer *viewer, bool last)
     viewer->clipboard_id = pane->clipboard_id;
     viewer->sent_ms = clock_monotonic_ms();
     viewer->echo_frames -= viewer->echo_frames > 0;
-    viewer->unshown++;
+    viewer->awaited = true;
     timer_stop(&viewer->due);
 }
 
@@ -50,8 +50,8 @@ static void offer_frame(void *data)
 {
     struct viewer *viewer = data;
     struct pane *pane = viewer->pane;
-    if (viewer->unshown >= (viewer->echo_frames ? ECHO_FRAMES : 1) ||
-        viewer->version == pane->version || (term_info(pane->term).modes & TERM_SYNCHRONIZED))
+    if (viewer->awaited || viewer->version == pane->version ||
+        (term_info(pane->term).modes & TERM_SYNCHRONIZED))
         return;
     int64_t interval_ms = pane->flood_ms >= viewer->sent_ms ? FLOOD_FRAME_MS : FRAME_MS;
     int64_t wait_ms = viewer->sent_ms + interval_ms - clock_monotonic_ms();
@@ -192,9 +192,9 @@ void viewer_remove(struct viewer *viewer)
     free(viewer);
 }
 
-void viewer_acknowledge(struct viewer *viewer, int64_t frames)
+void viewer_acknowledge(struct viewer *viewer)
 {
-    viewer->unshown -= MIN(MAX(frames, 0), viewer->unshown);
+    viewer->awaited = false;
     offer_frame(viewer);
 }
 

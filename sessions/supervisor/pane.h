@@ -1,5 +1,5 @@
-/* One job's emulated terminal, and the clients that watch it. A viewer has one frame under
- * way, or a few for an echo, so a slow one costs no memory and holds nobody up. */
+/* One job's emulated terminal, and the clients that watch it. A viewer has at most one frame under
+ * way, so a slow one costs no memory and holds nobody up. */
 #pragma once
 
 #include "sessions/supervisor/tape.h"
@@ -14,7 +14,7 @@ struct viewer {
     int64_t inputs, keyboard_at;    /* "input" notices, and 1 + their number when it got the pty */
     int64_t sent_ms;
     int echo_frames; /* that go out at once, since it has just typed */
-    int64_t unshown; /* frames that it has not yet acknowledged */
+    bool awaited;    /* it has not yet acknowledged a frame */
     struct timer due;
     struct viewer *next;
 };
@@ -59,7 +59,7 @@ void pane_settle_clipboard(struct pane *pane, uint64_t id, bool allowed);
 
 void viewer_add(struct pane *pane, struct client *client);
 void viewer_remove(struct viewer *viewer);
-void viewer_acknowledge(struct viewer *viewer, int64_t frames);
+void viewer_acknowledge(struct viewer *viewer);
 void viewer_typed(struct viewer *viewer, const char *data, size_t len); /* only takes note */
 int viewer_input(struct viewer *viewer, const char *data, size_t len);
 void viewer_resize(struct viewer *viewer, struct winsize size);

@@ -2,7 +2,7 @@
  *
  * A connection watches one job. It sends, without expecting a reply:
  *   attach job           an error comes back if that job has no terminal here
- *   frame_shown frames   it has shown that many more, and is ready for the next
+ *   frame_shown          it is ready for the next frame
  *   input                with bytes for the pty
  *   typed                with bytes that it has written there itself
  *   terminal_size cols rows
@@ -137,7 +137,7 @@ static int on_notice(void *state, struct client *client, struct message *notice,
         return 0; /* it crossed the last frame on its way */
 
     if (str_eq(notice->op, "frame_shown"))
-        viewer_acknowledge(viewer, json_int(json, "frames", 1));
+        viewer_acknowledge(viewer);
     else if (str_eq(notice->op, "terminal_size"))
         viewer_resize(viewer,
                       (struct winsize){ .ws_col = size_field(json, "cols", TERM_MAX_COLS),
