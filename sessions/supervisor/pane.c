@@ -11,6 +11,7 @@
 
 #define FRAME_MS 16
 #define FLOOD_FRAME_MS 50
+#define FLOOD_PAUSE_MS 3 /* means that it is over */
 #define FLOOD_BYTES 4000 /* about all that one read of a pty gives */
 #define ECHO_FRAMES 3
 #define FRAME_TIMEOUT_MS 1000
@@ -53,8 +54,9 @@ static void offer_frame(void *data)
     if (viewer->awaited || viewer->version == pane->version ||
         (term_info(pane->term).modes & TERM_SYNCHRONIZED))
         return;
-    int64_t interval_ms = pane->flood_ms >= viewer->sent_ms ? FLOOD_FRAME_MS : FRAME_MS;
-    int64_t wait_ms = viewer->sent_ms + interval_ms - clock_monotonic_ms();
+    int64_t now_ms = clock_monotonic_ms();
+    int64_t flood_ends_ms = MIN(pane->flood_ms + FLOOD_PAUSE_MS, viewer->sent_ms + FLOOD_FRAME_MS);
+    int64_t wait_ms = MAX(viewer->sent_ms + FRAME_MS, flood_ends_ms) - now_ms;
     if (wait_ms <= 0 || viewer->echo_frames)
         send_frame(viewer, false);
     else if (!timer_pending(&viewer->due))

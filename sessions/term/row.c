@@ -140,6 +140,12 @@ static uint8_t *pack_chars(uint8_t *at, const struct term_cell *cell)
     return at;
 }
 
+/* Neighbouring fields, for one load and one comparison. */
+static uint64_t both(uint32_t low, uint32_t high)
+{
+    return low | (uint64_t)high << 32;
+}
+
 void row_pack(const struct row *row, struct buf *out)
 {
     uint8_t *start = (uint8_t *)buf_reserve(out, 5 + (size_t)row->used * CELL_MAX_BYTES);
@@ -148,18 +154,17 @@ void row_pack(const struct row *row, struct buf *out)
     if (row->fill)
         at = put(at, row->fill, 4);
 
-    uint32_t fg = TERM_DEFAULT, bg = TERM_DEFAULT, attrs = 0;
-    const struct term_cell *cells = row->cells;
-    for (int x = 0, used = row->used; x < used; x++) {
-        const struct term_cell *cell = &cells[x];
-        if ((cell->fg ^ fg) | (cell->bg ^ bg) | (cell->attrs ^ attrs)) {
-            fg = cell->fg;
-            bg = cell->bg;
+    uint64_t colours = both(TERM_DEFAULT, TERM_DEFAULT);
+    uint16_t attrs = 0;
+    for (const struct term_cell *cell = row->cells, *end = ARRAY_END(cell, row->used); cell < end;
+         cell++) {
+        if (__builtin_expect(both(cell->fg, cell->bg) != colours || cell->attrs != attrs, 0)) {
+            colours = both(cell->fg, cell->bg);
             attrs = cell->attrs;
             *at = PACK_STYLE;
-            at = put(put(put(at + 1, fg, 4), bg, 4), attrs, 1);
+            at = put(put(put(at + 1, cell->fg, 4), cell->bg, 4), attrs, 1);
         }
-        if (cell->chars[0] - 0x20 < 0x5f && !cell->chars[1])
+        if (__builtin_expect(both(cell->chars[0], cell->chars[1]) - 0x20 < 0x5f, 1))
             *at++ = (uint8_t)cell->chars[0];
         else if (cell->width)
             at = pack_chars(at, cell);
