@@ -53,6 +53,22 @@ def bench_launch(rig):
         )
 
 
+def bench_floor(rig):
+    """What the kernel takes for the namespaces alone, and with the project's overlay."""
+    upper, work = (rig.base / name for name in ("upper", "work"))
+    upper.mkdir()
+    work.mkdir()
+    overlay = ("--overlay-src", rig.project, "--overlay", upper, work, rig.project)
+    launches = (
+        [HOLDFAST, "run", "true"],
+        ["unshare", "--map-root-user", "-mnpiuCf", "true"],
+        ["bwrap", "--unshare-all", "--bind", "/", "/", *overlay, "true"],
+    )
+    times = medians(*(command(w, rig.env, rig.project) for w in launches), runs=200, rest_s=0.02)
+    yield Row("Launch, beside its floor", times[0], "seven empty namespaces", times[1])
+    yield Row("The same", times[0], "those and one overlay", times[2])
+
+
 def inside_and_out(rig, work, script, project, target, *flags, runs=5):
     rig.detach("--name", "s", *flags, cwd=project)
     native = rig.base / "native"

@@ -120,7 +120,7 @@ def bench_output(rig):
         return time_ms(lambda: screen.until(sign, after=sign + b"\r"))
 
     with ours, theirs, bare:
-        times = medians(lambda: timed(ours), lambda: timed(theirs), lambda: timed(bare), runs=5)
+        times = medians(lambda: timed(ours), lambda: timed(theirs), lambda: timed(bare), runs=11)
         yield Row("17 MB through the workbench, recorded", times[0], "tmux", times[1], target="2x")
         yield Row("The same, beside its floor", times[0], "a pty and no terminal", times[2])
         before = pss_kb(ours.process.pid)
