@@ -45,7 +45,8 @@ struct op {
     uint32_t stage_mode, padding;
 
     char *path;
-    int error; /* why it was skipped */
+    int error;    /* why it was skipped */
+    bool retired; /* its staged version was as planned, and has gone unless there is an error */
 };
 
 struct step {

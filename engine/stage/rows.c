@@ -53,10 +53,9 @@ int rows_parse(const char *bytes, size_t size, struct rows_header *header, rows_
     return 0;
 }
 
-int rows_load(int dir_fd, const char *name, struct rows_header *header, rows_visit *visit,
-              void *data)
+int rows_load(int file_fd, struct rows_header *header, rows_visit *visit, void *data)
 {
-    AUTO_FD int fd = dir_fd < 0 ? dir_fd : tree_open(dir_fd, name, O_RDONLY | O_NONBLOCK, 0);
+    AUTO_FD int fd = file_fd;
     struct stat st;
     if (fd < 0 || fstat(fd, &st) < 0)
         return fd < 0 ? fd : -errno;
@@ -134,7 +133,8 @@ static bool put_row(void *data, const void *value, const char *path)
 
 int table_load(struct table *table, int dir_fd, const char *name)
 {
-    int result = rows_load(dir_fd, name, &table->header, put_row, table);
+    int fd = dir_fd < 0 ? dir_fd : tree_open(dir_fd, name, O_RDONLY | O_NONBLOCK, 0);
+    int result = rows_load(fd, &table->header, put_row, table);
     if (result < 0)
         table_clear(table);
     return result;

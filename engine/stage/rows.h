@@ -9,9 +9,8 @@
 #include "engine/base/buf.h"
 #include "engine/base/error.h"
 
-#define ROWS_GROWING                                                                               \
-    UINT64_MAX /* as `count`: rows are appended, and a torn last one is ignored                    \
-                */
+/* As `count`: rows are appended, and a torn last one is ignored. */
+#define ROWS_GROWING UINT64_MAX
 
 struct rows_header {
     char magic[4];
@@ -31,8 +30,8 @@ typedef bool rows_visit(void *data, const void *value, const char *path);
 /* `header` brings the size of a value and gets the rest. -EBADMSG if the file is damaged. */
 int rows_parse(const char *bytes, size_t size, struct rows_header *header, rows_visit *visit,
                void *data);
-int rows_load(int dir_fd, const char *name, struct rows_header *header, rows_visit *visit,
-              void *data);
+/* Takes `fd`, which may be a negative errno. */
+int rows_load(int fd, struct rows_header *header, rows_visit *visit, void *data);
 
 struct table_row {
     UT_hash_handle hh; /* its key is the path */

@@ -39,7 +39,7 @@ struct stage_layer *stage_add_layer(struct stage *stage, const char *root, int u
     layer->host_fd = tree_open(top, root + 1, O_RDONLY | O_DIRECTORY, 0);
     layer->is_git_dir = layer->host_fd >= 0 && git_is_directory(layer->host_fd, "");
     layer->upper_fd = upper_fd;
-    layer->merged_fd = layer->remount_fd = -1;
+    layer->merged_fd = layer->remount_fd = layer->recall_fd = -1;
     layer->ledger.header.value_size = layer->survey.header.value_size = sizeof(struct record);
     layer->tracking = tracking_new(root, layer->host_fd);
     *ARRAY_PUSH(stage->layers, stage->layer_count) = layer;
@@ -125,6 +125,7 @@ void stage_clear(struct stage *stage)
         table_clear(&layer->survey);
         drop_fd(&layer->host_fd);
         drop_fd(&layer->upper_fd);
+        drop_fd(&layer->recall_fd);
         strv_clear(&layer->hidden);
         free(layer->root);
         free(layer);

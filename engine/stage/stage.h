@@ -51,6 +51,7 @@ struct stage_layer {
     int upper_fd;
     int merged_fd, remount_fd; /* -1 unless the overlay is mounted and we may change it */
 
+    int recall_fd; /* see recall_last */
     struct table ledger;
     int64_t since_ns; /* when the open run began; 0 once sealed */
     bool dirty;

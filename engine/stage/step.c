@@ -71,7 +71,7 @@ static int prepare_staged_side(struct step *step, int target_fd, struct error *e
             result = view_detach_dir(&view, op->path);
         if (result < 0)
             return error_set(err, -result, "cannot keep '%s' for undo", op->path);
-        if (!(op->flags & OP_HOST) && (result = step_tick(step, err)) < 0)
+        if (!(op->flags & OP_HOST) && (result = step_tick(step, 1, err)) < 0)
             return result;
     }
     return 0;

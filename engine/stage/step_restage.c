@@ -1,6 +1,7 @@
 /* The second half of a committed step: what the agent sees, and the ledger. After a crash a live
  * agent may have gone on working, so a staged file is touched only if it is still as planned. */
 #include "engine/base/mem.h"
+#include "engine/base/parallel.h"
 #include "engine/stage/baseline.h"
 #include "engine/stage/follow.h"
 #include "engine/stage/step.h"
@@ -102,27 +103,53 @@ static void change_views(struct restaging *job)
     }
 }
 
-/* With nothing mounted, what was applied leaves the upper directory. */
+static void retire(struct layer_view *view, struct op *op)
+{
+    if ((op->flags & (OP_SKIPPED | OP_CONTENT)) || !is_as_planned(view, op))
+        return;
+    op->retired = true;
+    if (!op->after.mode)
+        view_drop_whiteout(view, op->path);
+    else if (!(op->flags & OP_DIR))
+        note_result(op, view_forget(view, op->path, op->flags & OP_EXPOSED));
+}
+
+static int retire_exposed(void *data, size_t first, size_t end, bool on_caller)
+{
+    (void)on_caller;
+    const struct restaging *job = data;
+    AUTO_VIEW struct layer_view view;
+    layer_view_init(&view, job->view.layer);
+    for (struct op *op = job->first + first; op < job->first + end; op++)
+        if (op->flags & OP_EXPOSED)
+            retire(&view, op);
+    return 0;
+}
+
+/* With nothing mounted, what was applied leaves the upper directory. A file that is not exposed
+ * changes the directories above it as it goes, so those take turns. */
 static void retire_applied(struct restaging *job)
 {
-    for (struct op *op = job->first; op < job->end; op++) {
-        if ((op->flags & (OP_SKIPPED | OP_CONTENT)) || !is_as_planned(&job->view, op))
-            continue;
-        if (!op->after.mode)
-            view_drop_whiteout(&job->view, op->path);
-        else if (!(op->flags & OP_DIR))
-            note_result(op, view_forget(&job->view, op->path, op->flags & OP_EXPOSED));
-    }
+    parallel_for((size_t)(job->end - job->first), retire_exposed, job);
+    for (struct op *op = job->first; op < job->end; op++)
+        if (!(op->flags & OP_EXPOSED))
+            retire(&job->view, op);
 }
 
 /* Our own renames and links have changed the ctime. */
-static void refresh_after(struct layer_view *view, struct op *op)
+static int refresh_after(void *data, size_t first, size_t end, bool on_caller)
 {
-    struct file_state host;
-    if (node_state(cursor_at(&view->host, op->path), &host) < 0 || !op->after.mode)
-        return;
-    if (op->flags & OP_DIR ? S_ISDIR(host.mode) : state_same_but_moved(&host, &op->after))
-        op->after = host;
+    (void)on_caller;
+    const struct restaging *job = data;
+    AUTO_CURSOR struct cursor dirs = { .root = job->view.layer->host_fd };
+    for (struct op *op = job->first + first; op < job->first + end; op++) {
+        struct file_state host;
+        if (!(op->flags & OP_SKIPPED) && (op->flags & (OP_HOST | OP_DIR)) && op->after.mode &&
+            node_state(cursor_at(&dirs, op->path), &host) == 0 &&
+            (op->flags & OP_DIR ? S_ISDIR(host.mode) : state_same_but_moved(&host, &op->after)))
+            op->after = host;
+    }
+    return 0;
 }
 
 static void settle(struct restaging *job, const struct op *op)
@@ -135,7 +162,7 @@ static void settle(struct restaging *job, const struct op *op)
         return;
     bool same_sides = job->step->kind == STEP_DISCARD ||
                       (!(op->flags & OP_CONTENT) && !op->error &&
-                       (!staged_file(view, op).mode || is_as_planned(view, op)));
+                       (op->retired || !staged_file(view, op).mode || is_as_planned(view, op)));
     if (same_sides)
         follow_settle(view, op->path, &op->after);
     else
@@ -177,11 +204,10 @@ static void restage_layer(struct restaging *job)
     else if (!layer_is_mounted(layer))
         retire_applied(job);
     layer_view_clear(&job->view);
+    parallel_for((size_t)(job->end - job->first), refresh_after, job);
     for (struct op *op = job->first; op < job->end; op++) {
         if (op->flags & OP_SKIPPED)
             continue;
-        if ((op->flags & (OP_HOST | OP_DIR)) != 0)
-            refresh_after(&job->view, op);
         if (step->kind == STEP_UNDO)
             restore_record(layer, op);
         else if (step->kind != STEP_EDIT || (op->flags & OP_MERGED))

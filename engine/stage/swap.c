@@ -2,17 +2,20 @@
 
 #include <inttypes.h>
 #include <linux/fs.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/parallel.h"
 #include "engine/base/path.h"
 #include "engine/base/tree.h"
 #include "engine/stage/owner.h"
 
 /* Up to here each file is flushed by itself, which does not wait for other programs' writes. */
 #define FEW_OPERATIONS 24
+#define CANCELLED "cancelled; nothing was changed"
 
 /* The names that one operation works with. */
 struct places {
@@ -69,12 +72,12 @@ static bool changes_host_file(const struct op *op)
     return changes_host(op) && !(op->flags & OP_DIR);
 }
 
-int step_tick(struct step *step, struct error *err)
+int step_tick(struct step *step, size_t units, struct error *err)
 {
     size_t total = 2 * step->count;
-    step->progress_done = MIN(step->progress_done + 1, total);
+    step->progress_done = MIN(step->progress_done + units, total);
     if (step->progress && !step->progress(step->data, step->progress_done, total))
-        return error_say(err, ECANCELED, "cancelled; nothing was changed");
+        return error_say(err, ECANCELED, CANCELLED);
     return 0;
 }
 
@@ -100,12 +103,41 @@ static struct whereabouts whereabouts_of(int dir_fd)
                                  extended.fsx_projid, special };
 }
 
+struct locating {
+    struct step *step;
+    struct whereabouts ours;
+    atomic_bool any_far;
+};
+
+static int mark_far(void *data, size_t first, size_t end, bool on_caller)
+{
+    (void)on_caller;
+    struct locating *locating = data;
+    const struct step *step = locating->step;
+    const struct op *last = NULL;
+    for (struct op *op = step->ops + first; op < step->ops + end; op++) {
+        if (!changes_host_file(op))
+            continue;
+        if (last && last->layer == op->layer && last->anchor == op->anchor &&
+            memcmp(last->path, op->path, op->anchor) == 0) {
+            op->flags |= last->flags & OP_FAR;
+            continue;
+        }
+        AUTO_FREE char *dir = xstrndup(op->path, op->anchor);
+        AUTO_FD int fd = owner_open(op_layer(step, op)->host_fd, dir, O_RDONLY | O_DIRECTORY, 0);
+        struct whereabouts theirs = fd < 0 ? locating->ours : whereabouts_of(fd);
+        if (theirs.special || memcmp(&locating->ours, &theirs, sizeof theirs) != 0) {
+            op->flags |= OP_FAR;
+            locating->any_far = true;
+        }
+        last = op;
+    }
+    return 0;
+}
+
 bool swap_locate(struct step *step)
 {
-    struct whereabouts ours = whereabouts_of(step->fd);
     const struct op *passing = NULL; /* the outermost directory that comes or goes */
-    const struct op *last = NULL;
-    bool any = false;
     for (struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++) {
         if (!changes_host(op))
             continue;
@@ -118,21 +150,10 @@ bool swap_locate(struct step *step)
         }
         const char *path = passing ? passing->path : op->path;
         op->anchor = (uint32_t)MAX(path_name(path) - path - 1, 0);
-        if (last && last->layer == op->layer && last->anchor == op->anchor &&
-            memcmp(last->path, op->path, op->anchor) == 0) {
-            op->flags |= last->flags & OP_FAR;
-            continue;
-        }
-        AUTO_FREE char *dir = xstrndup(op->path, op->anchor);
-        AUTO_FD int fd = owner_open(op_layer(step, op)->host_fd, dir, O_RDONLY | O_DIRECTORY, 0);
-        struct whereabouts theirs = fd < 0 ? ours : whereabouts_of(fd);
-        if (theirs.special || memcmp(&ours, &theirs, sizeof ours) != 0) {
-            op->flags |= OP_FAR;
-            any = true;
-        }
-        last = op;
     }
-    return any;
+    struct locating locating = { step, whereabouts_of(step->fd) };
+    parallel_for(step->count, mark_far, &locating);
+    return locating.any_far;
 }
 
 static int strip_attributes(struct node node)
@@ -272,19 +293,54 @@ static int skip_or_fail(const struct step *step, struct op *op, int result, stru
     return 0;
 }
 
+/* One kind of work on every file of a step. No file depends on another, so threads share them. */
+struct file_pass {
+    struct step *step;
+    int (*work)(const struct file_pass *pass, struct places *places, struct op *op);
+    int target_fd;
+    const int64_t *ranks;
+    bool removing;
+    atomic_size_t unreported;
+    struct op *_Atomic failed;
+};
+
+static int pass_range(void *data, size_t first, size_t end, bool on_caller)
+{
+    struct file_pass *pass = data;
+    AUTO_PLACES struct places places = PLACES_INIT(pass->step);
+    for (struct op *op = pass->step->ops + first; op < pass->step->ops + end; op++) {
+        if (!changes_host_file(op) || (!pass->ranks && !op->after.mode != pass->removing))
+            continue;
+        pass->unreported++;
+        if (on_caller && step_tick(pass->step, atomic_exchange(&pass->unreported, 0), NULL) < 0)
+            return -ECANCELED;
+        go_to(&places, op);
+        int result = pass->work(pass, &places, op);
+        if (skip_or_fail(pass->step, op, result, NULL) < 0) {
+            pass->failed = op;
+            return result;
+        }
+    }
+    return 0;
+}
+
+static int run_pass(struct file_pass *pass, struct error *err)
+{
+    int result = parallel_for(pass->step->count, pass_range, pass);
+    if (result == -ECANCELED)
+        return error_say(err, ECANCELED, CANCELLED);
+    return result < 0 ? skip_or_fail(pass->step, pass->failed, result, err) : 0;
+}
+
+static int prepare_one(const struct file_pass *pass, struct places *places, struct op *op)
+{
+    return prepare_file(places, op, pass->target_fd, pass->ranks[op - pass->step->ops]);
+}
+
 int swap_prepare(struct step *step, int target_fd, struct error *err)
 {
-    AUTO_PLACES struct places places = PLACES_INIT(step);
     AUTO_FREE int64_t *ranks = rank_by_age(step);
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < step->count; i++) {
-        struct op *op = &step->ops[i];
-        if (!changes_host_file(op) || (result = step_tick(step, err)) < 0)
-            continue;
-        go_to(&places, op);
-        result = skip_or_fail(step, op, prepare_file(&places, op, target_fd, ranks[i]), err);
-    }
-    return result;
+    return run_pass(&(struct file_pass){ step, prepare_one, target_fd, ranks }, err);
 }
 
 static int move(struct node from, struct node to, unsigned how)
@@ -293,8 +349,9 @@ static int move(struct node from, struct node to, unsigned how)
                                       : owner_rename(from.dir, from.name, to.dir, to.name, how);
 }
 
-static int swap_file(const struct places *places, const struct op *op)
+static int swap_file(const struct file_pass *pass, struct places *places, struct op *op)
 {
+    (void)pass;
     if (!op->before.mode)
         return move(places->holder, places->host, RENAME_NOREPLACE);
     struct file_state found;
@@ -330,21 +387,20 @@ enum round {
     ROUND_MODES,
 };
 
-static int swap_round(struct step *step, enum round round, struct error *err)
+static int swap_dirs(struct step *step, enum round round, struct error *err)
 {
     AUTO_PLACES struct places places = PLACES_INIT(step);
     for (size_t i = 0; i < step->count; i++) {
         struct op *op = &step->ops[round == ROUND_CREATE ? i : step->count - 1 - i];
-        if (!changes_host(op) || !op->after.mode != (round == ROUND_REMOVE) ||
-            (round == ROUND_MODES && !(op->flags & OP_DIR)))
+        if (!changes_host(op) || !(op->flags & OP_DIR) ||
+            !op->after.mode != (round == ROUND_REMOVE))
             continue;
-        int result = round == ROUND_MODES ? 0 : step_tick(step, err);
+        int result = round == ROUND_MODES ? 0 : step_tick(step, 1, err);
         if (result < 0)
             return result;
         go_to(&places, op);
         result = round == ROUND_MODES ? node_set_dir_mode(places.host, op->after.mode)
-                 : op->flags & OP_DIR ? swap_dir(&places, op)
-                                      : swap_file(&places, op);
+                                      : swap_dir(&places, op);
         if ((result = skip_or_fail(step, op, result, err)) < 0)
             return result;
     }
@@ -353,10 +409,12 @@ static int swap_round(struct step *step, enum round round, struct error *err)
 
 int swap_forward(struct step *step, struct error *err)
 {
-    int result = 0;
-    for (enum round round = ROUND_REMOVE; result == 0 && round <= ROUND_MODES; round++)
-        result = swap_round(step, round, err);
-    return result;
+    int result = run_pass(&(struct file_pass){ step, swap_file, .removing = true }, err);
+    if (result < 0 || (result = swap_dirs(step, ROUND_REMOVE, err)) < 0 ||
+        (result = swap_dirs(step, ROUND_CREATE, err)) < 0 ||
+        (result = run_pass(&(struct file_pass){ step, swap_file }, err)) < 0)
+        return result;
+    return swap_dirs(step, ROUND_MODES, err);
 }
 
 /* Returns 1 if the operation stays done. */

@@ -24,8 +24,8 @@ int swap_back(struct step *step, struct error *err);
 /* Removes the siblings, and the new files that were not used. */
 void swap_tidy(struct step *step);
 
-/* Counts one unit of work. Returns -ECANCELED if the caller has had enough. */
-int step_tick(struct step *step, struct error *err);
+/* Counts work done. Returns -ECANCELED if the caller has had enough. */
+int step_tick(struct step *step, size_t units, struct error *err);
 
 /* Flushes what the step has touched. */
 int step_flush(const struct step *step, struct error *err);

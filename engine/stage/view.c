@@ -321,13 +321,13 @@ int view_reveal(struct layer_view *view, const char *path)
 int view_forget(struct layer_view *view, const char *path, bool exposed)
 {
     int result = exposed ? 0 : prepare(view, path, PREPARE_EXPOSE);
-    struct node node = cursor_at(&view->side, path);
+    struct node node = cursor_at(&view->upper, path);
     return result < 0 ? result : owner_unlink(node.dir, node.name, 0);
 }
 
 void view_drop_whiteout(struct layer_view *view, const char *path)
 {
-    struct node node = cursor_at(&view->side, path);
+    struct node node = cursor_at(&view->upper, path);
     struct file_state there;
     if (node_state(node, &there) == 0 && is_whiteout(&there))
         owner_unlink(node.dir, node.name, 0);

@@ -2,6 +2,7 @@
  * and takes only what is still as the review has it. */
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
+#include "engine/stage/recall.h"
 #include "sessions/review/internal.h"
 
 struct request {
@@ -82,7 +83,7 @@ static int plan_layer(const struct request *request, struct step *step, struct s
     }
     paths_sort(&paths);
     AUTO_SCAN struct scan scan = { .only = most ? NULL : &paths };
-    int result = any ? scan_layer(layer, &scan, err) : 0;
+    int result = !any || (most && recall_last(layer, &scan)) ? 0 : scan_layer(layer, &scan, err);
     if (result < 0)
         return result;
     AUTO_FREE uint16_t *chosen = xcalloc(scan.count + 1, sizeof *chosen);
