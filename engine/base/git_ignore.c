@@ -17,7 +17,8 @@ static const char *const always_folded[] = { ".git", "node_modules", "__pycache_
 
 struct rule {
     char *pattern;
-    size_t base; /* the length of its directory, with the slash */
+    size_t base;      /* the length of its directory, with the slash */
+    char first, last; /* what a match must start and end with, or 0 */
     bool negated, dirs_only, anchored;
 };
 
@@ -43,6 +44,11 @@ struct gitignore {
     size_t rule_count, level_count;
 };
 
+static char literal(char in_pattern)
+{
+    return strchr("*?[]\\/", in_pattern) ? '\0' : in_pattern;
+}
+
 static void add_rule(struct gitignore *ignore, const char *line, size_t length, size_t base)
 {
     if (length && line[length - 1] == '\r')
@@ -59,6 +65,8 @@ static void add_rule(struct gitignore *ignore, const char *line, size_t length, 
     rule.anchored = memchr(line, '/', length) != NULL;
     size_t skip = length && line[0] == '/';
     rule.pattern = xstrndup(line + skip, length - skip);
+    rule.first = literal(rule.pattern[0]);
+    rule.last = length > skip ? literal(line[length - 1]) : '\0';
     *ARRAY_PUSH(ignore->rules, ignore->rule_count) = rule;
 }
 
@@ -117,12 +125,15 @@ static bool rules_match(struct gitignore *ignore, const char *path, bool is_dir)
             add_rules(ignore, &text, level->length);
         level->loaded = true;
     }
+    char last = *path ? path[strlen(path) - 1] : '\0';
     for (size_t i = ignore->rule_count; i-- > 0;) {
         const struct rule *rule = &ignore->rules[i];
-        if (rule->dirs_only && !is_dir)
+        const char *rest = path + (rule->anchored ? rule->base : level->length);
+        if ((rule->dirs_only && !is_dir) || (rule->first && rule->first != *rest) ||
+            (rule->last && rule->last != last))
             continue;
-        if (rule->anchored ? gitglob_match(rule->pattern, path + rule->base, false)
-                           : fnmatch(rule->pattern, path + level->length, 0) == 0)
+        if (rule->anchored ? gitglob_match(rule->pattern, rest, false)
+                           : fnmatch(rule->pattern, rest, 0) == 0)
             return !rule->negated;
     }
     return false;

@@ -46,12 +46,19 @@ int parallel_for(size_t count, parallel_work *work, void *data)
     pthread_t helpers[MAX_HELPERS];
     size_t wanted = MIN(MIN((size_t)CPU_COUNT(&cpus), count / RANGE_ITEMS) - 1, MAX_HELPERS);
     size_t started = 0;
+    /* Left alone, a new thread often waits on its parent's processor for longer than the work
+     * takes. */
+    pthread_attr_t elsewhere;
+    pthread_attr_init(&elsewhere);
+    CPU_CLR((size_t)sched_getcpu(), &cpus);
+    pthread_attr_setaffinity_np(&elsewhere, sizeof cpus, &cpus);
     sigset_t all, before; /* signals are for the program's own threads */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < wanted && pthread_create(&helpers[started], NULL, help, &share) == 0)
+    while (started < wanted && pthread_create(&helpers[started], &elsewhere, help, &share) == 0)
         started++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&elsewhere);
     take_ranges(&share, true);
     while (started)
         pthread_join(helpers[--started], NULL);

@@ -37,7 +37,7 @@ def with_fault(hf, call, fault, when, *words):
     log = hf.base / "trace"
     hf.host(
         "strace",
-        "-o",
+        "-fo",
         log,
         "-e",
         f"trace={call}",
@@ -115,6 +115,25 @@ def test_other_decisions_survive_a_kill_at_any_step(call, decision):
         return reached
 
     each_fault(call, scenario)
+
+
+@pytest.mark.parametrize("call", ["linkat", "renameat2", "unlinkat"])
+@pytest.mark.parametrize("fault", ["signal=KILL", "error=ENOSPC"])
+def test_a_large_apply_survives_a_fault_in_any_of_its_threads(hf, call, fault):
+    need_program("strace")
+    for n in range(400):
+        hf.write(f"d{n % 9}/f{n}", f"old {n}\n")
+    old = snapshot(hf.project)
+    hf.sh("sed -i s/old/new/ d[0-5]/*; rm -r d6 d7; echo file >d7; cp -r d0 e", "--name", "s")
+    wanted = seen_inside(hf, "s")
+    hf("changes", "s")  # the apply then starts from this scan
+    assert with_fault(hf, call, fault, 40, "apply", "s", "--all")
+    hf("list")
+    assert snapshot(hf.project) == old or seen_on_host(hf) == wanted
+    hf("apply", "s", "--all")
+    assert seen_on_host(hf) == wanted == seen_inside(hf, "s")
+    hf("undo", "s")
+    assert snapshot(hf.project) == old and seen_inside(hf, "s") == wanted
 
 
 def test_a_really_full_disk_changes_nothing_and_the_apply_works_later(hf):
