@@ -15,9 +15,6 @@
 #define MIN_RUN_BYTES 1024
 #define MAX_SPLITS 24
 #define MAX_HEADING_BYTES 80
-#define MIN_SIMILARITY_BUCKETS 1024
-#define MAX_SIMILARITY_BUCKETS (1U << 23)
-#define SIMILARITY_CHUNK_BYTES 64
 
 bool diff_is_binary(struct diff_text text)
 {
@@ -327,35 +324,4 @@ struct diff_text diff_heading(struct diff_text text, size_t floor, size_t offset
         return diff_slice(text, offset, end);
     }
     return (struct diff_text){ 0 };
-}
-
-/* Cuts the text at line ends, and adds each piece's length to the bucket that its hash picks. */
-static void weigh_chunks(struct diff_text text, uint32_t *weights, size_t buckets)
-{
-    uint32_t hash = 0;
-    uint32_t len = 0;
-    for (size_t at = 0; at < text.len; at++) {
-        hash = (hash ^ (unsigned char)text.data[at]) * 16777619U;
-        if (++len == SIMILARITY_CHUNK_BYTES || text.data[at] == '\n' || at + 1 == text.len) {
-            weights[(hash ^ hash >> 15) & (buckets - 1)] += len;
-            hash = 0;
-            len = 0;
-        }
-    }
-}
-
-unsigned diff_similarity(struct diff_text a, struct diff_text b)
-{
-    if (diff_text_equal(a, b))
-        return 100;
-    size_t longer = MAX(a.len, b.len), buckets = MIN_SIMILARITY_BUCKETS;
-    while (buckets < longer / 4 && buckets < MAX_SIMILARITY_BUCKETS)
-        buckets *= 2;
-    AUTO_FREE uint32_t *weights = xcalloc(2 * buckets, sizeof *weights);
-    weigh_chunks(a, weights, buckets);
-    weigh_chunks(b, weights + buckets, buckets);
-    size_t common = 0;
-    for (size_t i = 0; i < buckets; i++)
-        common += MIN(weights[i], weights[buckets + i]);
-    return (unsigned)MIN(common * 100 / longer, 99);
 }

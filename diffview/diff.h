@@ -86,6 +86,3 @@ bool diff_next_hunk(const struct diff *diff, size_t context, struct diff_hunk *h
 
 /* The last line in [floor, offset) that seems to open a definition, cut short; or nothing. */
 struct diff_text diff_heading(struct diff_text text, size_t floor, size_t offset);
-
-/* How much of the longer text the two have in common, from 0 to 100, in linear time. */
-unsigned diff_similarity(struct diff_text a, struct diff_text b);

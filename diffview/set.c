@@ -119,6 +119,17 @@ int diff_side_compare(const struct diff_side *a, const struct diff_side *b, uint
     return 0;
 }
 
+int diff_sides_count(const struct diff_side *old_side, const struct diff_side *new_side,
+                     struct diff_counts *out, struct error *err)
+{
+    AUTO_DIFF struct diff diff = { 0 };
+    bool binary = diff_side_is_binary(old_side) || diff_side_is_binary(new_side);
+    int rc =
+        binary ? 0 : diff_compute(&diff, diff_side_text(old_side), diff_side_text(new_side), err);
+    *out = (struct diff_counts){ diff.added, diff.removed, binary };
+    return rc;
+}
+
 size_t diff_set_add(struct diff_set *set, const char *path, const char *old_path, mode_t old_mode,
                     mode_t new_mode)
 {

@@ -42,6 +42,13 @@ ssize_t diff_side_read(const struct diff_side *side, uint64_t offset, void *out,
 int diff_side_compare(const struct diff_side *a, const struct diff_side *b, uint64_t *offset,
                       uint64_t end, struct error *err);
 
+struct diff_counts {
+    size_t added, removed; /* lines */
+    bool binary;
+};
+int diff_sides_count(const struct diff_side *old_side, const struct diff_side *new_side,
+                     struct diff_counts *out, struct error *err);
+
 struct diff_file {
     char *path;
     char *old_path;            /* NULL unless renamed */

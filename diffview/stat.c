@@ -38,15 +38,13 @@ static int count_file(struct diff_set *set, size_t index, struct stat_row *row, 
 
     AUTO_SIDE struct diff_side old_side = DIFF_SIDE_INIT;
     AUTO_SIDE struct diff_side new_side = DIFF_SIDE_INIT;
-    AUTO_DIFF struct diff diff = { 0 };
+    struct diff_counts counts = { 0 };
     int rc = diff_set_load(set, index, &old_side, &new_side, err);
-    if (rc < 0)
-        return rc;
-    row->binary = diff_side_is_binary(&old_side) || diff_side_is_binary(&new_side);
-    if (!row->binary)
-        rc = diff_compute(&diff, diff_side_text(&old_side), diff_side_text(&new_side), err);
-    row->added = row->binary ? new_side.size : diff.added;
-    row->removed = row->binary ? old_side.size : diff.removed;
+    if (rc >= 0)
+        rc = diff_sides_count(&old_side, &new_side, &counts, err);
+    row->binary = counts.binary;
+    row->added = counts.binary ? new_side.size : counts.added;
+    row->removed = counts.binary ? old_side.size : counts.removed;
     return rc;
 }
 

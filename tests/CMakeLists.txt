@@ -1,4 +1,5 @@
-# Every test_NAME.c is a cmocka program, and every fuzz/fuzz_NAME.c a libFuzzer target.
+# Every test_NAME.c is a cmocka program, and every fuzz/fuzz_NAME.c a libFuzzer target,
+# which starts from fuzz_NAME.seed if there is one.
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
@@ -22,7 +23,10 @@ foreach(source ${fuzzers})
     if(HOLDFAST_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
         add_executable(${name} ${source})
         target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-        add_test(NAME ${name} COMMAND ${name} -seed=1 -max_total_time=3 -verbosity=0)
+        file(GLOB seed fuzz/${name}.seed)
+        add_test(NAME ${name}
+                 COMMAND ${name} -seed=1 -max_total_time=3 -verbosity=0 $<$<BOOL:${seed}>:-seed_inputs=${seed}>
+                 COMMAND_EXPAND_LISTS)
     else()
         add_library(${name} OBJECT ${source}) # still compiled and linted
     endif()

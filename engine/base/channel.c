@@ -246,12 +246,9 @@ static void channel_ready(void *data, uint32_t events)
 {
     struct channel *channel = data;
     channel->in_callback = true;
-    if (events & EPOLLOUT) {
+    if (events & EPOLLOUT)
         send_backlog(channel);
-        if (!channel->outgoing && channel->ops->drained)
-            channel->ops->drained(channel->data);
-    }
-    if (!channel->freed && events & ~(uint32_t)EPOLLOUT) {
+    if (events & ~(uint32_t)EPOLLOUT) {
         AUTO_MESSAGE struct message message = { 0 };
         int result = frame_receive(&channel->incoming, channel->watch.fd, MSG_DONTWAIT, &message);
         if (result == 0) {
@@ -296,7 +293,7 @@ void channel_send(struct channel *channel, cJSON *json, const struct payload *pa
         shutdown(channel->watch.fd, SHUT_RDWR); /* the peer must not wait for it */
     DL_APPEND(channel->outgoing, frame);
     channel->backlog += frame->bytes.len;
-    /* An older backlog is left to the loop, which then reports it drained. */
+    /* An older backlog is left to the loop. */
     if (channel->outgoing == frame || channel->backlog >= BACKLOG_MAX)
         send_backlog(channel);
 }

@@ -49,8 +49,7 @@ int channel_call(int fd, cJSON *json, const struct payload *payload, struct mess
 struct channel;
 struct channel_ops {
     void (*message)(void *data, struct message *message);
-    void (*closed)(void *data);  /* the peer left or spoke garbage; now call channel_free */
-    void (*drained)(void *data); /* optional: a backlog has gone out */
+    void (*closed)(void *data); /* the peer left or spoke garbage; now call channel_free */
 };
 /* Takes `fd`. */
 struct channel *channel_new(struct loop *loop, int fd, const struct channel_ops *ops, void *data);

@@ -187,17 +187,3 @@ cJSON *approval_withdraw_message(int64_t tag)
     json_set_int(message, "tag", tag);
     return message;
 }
-
-int approval_ask(int connection, const struct approval *request, struct error *err)
-{
-    int result = channel_write(connection, approval_ask_message(request, 0), NULL);
-    while (result == 0) {
-        AUTO_MESSAGE struct message message = { 0 };
-        result = channel_read(connection, &message);
-        if (str_eq(message.op, "error"))
-            return message_check(&message, err);
-        if (str_eq(message.op, "verdict"))
-            return json_bool(message.json, "allow");
-    }
-    return error_set(err, -result, "cannot ask for approval");
-}

@@ -85,7 +85,3 @@ const struct approval_choice *approval_choices(const struct approval *request);
 /* The messages above. `tag` is the asker's own, below 10^15. */
 cJSON *approval_ask_message(const struct approval *request, int64_t tag);
 cJSON *approval_withdraw_message(int64_t tag);
-
-/* Asks and waits, on a blocking connection of its own (session_connect). Returns 1 if allowed,
- * 0 if denied, or a negative errno. */
-int approval_ask(int connection, const struct approval *request, struct error *err);

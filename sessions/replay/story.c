@@ -1,4 +1,3 @@
-/* Commands that ended well are left out: they would be every other step. */
 #include "sessions/replay/story.h"
 
 #include "engine/base/mem.h"
@@ -32,7 +31,7 @@ bool story_extend(struct story *story, size_t limit)
             .milestone = event_is_milestone(event),
             .trouble = event_is_trouble(event),
         };
-        if (!moment.trouble && str_eq(json_str(event, "type", NULL), "exec_exit"))
+        if (event_is_routine(event))
             continue;
         if (story->count)
             moment.time_ms = MAX(moment.time_ms, story->moments[story->count - 1].time_ms);

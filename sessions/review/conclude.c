@@ -94,7 +94,7 @@ static char *explain_skip(const struct step *step, const struct op *op)
     char cause[128];
     switch (-op->error) {
     case ESTALE:
-        return xstrdup(step->kind == STEP_UNDO ? "edited since" : "changed at this very moment");
+        return xstrdup(step->kind == STEP_UNDO ? "changed since" : "changed at this very moment");
     case ENOENT:
     case ENOTDIR:
     case EISDIR:

@@ -157,13 +157,6 @@ void review_free(struct review *review)
     free(review);
 }
 
-const struct change *review_find(const struct review *review, const char *path)
-{
-    return review->count ? bsearch(&path, review->changes, review->count, sizeof *review->changes,
-                                   by_spelling)
-                         : NULL;
-}
-
 cJSON *review_change_json(const struct change *change)
 {
     cJSON *json = cJSON_CreateObject();

@@ -41,9 +41,6 @@ static inline void drop_review(struct review **review)
 }
 #define AUTO_REVIEW __attribute__((cleanup(drop_review)))
 
-/* The change with exactly this `path`, or NULL. */
-const struct change *review_find(const struct review *review, const char *path);
-
 /* {path, kind, conflict, flagged, ...}: an element of `changes --json`. */
 cJSON *review_change_json(const struct change *change);
 

@@ -73,6 +73,8 @@ bool event_is_milestone(const cJSON *event);
 
 /* A denial, a failure or a limit: worth a warning colour. */
 bool event_is_trouble(const cJSON *event);
+/* A command that ended well. Lists for people leave these out: they would be every other line. */
+bool event_is_routine(const cJSON *event);
 
 /* Appends what happened as one line of bounded length, safe for a terminal, without the time or
  * the type. Fields that a type's sentence does not use follow it as key=value. */

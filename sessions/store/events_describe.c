@@ -24,7 +24,8 @@ static const struct event_type {
     { "trimmed", EVENT_SESSION, false,
       "the recording is at its limit: its oldest output is going" },
     { "exec", EVENT_COMMAND, false, "[{argv}][  (pid {pid})]" },
-    { "exec_exit", EVENT_COMMAND, false, "[pid {pid} ]ended[ with status {status}]" },
+    { "exec_exit", EVENT_COMMAND, false,
+      "[{program} ]ended[ with status {status}][  (pid {pid})]" },
     { "syscall", EVENT_LIMIT, true, "refused the system call[ {name}]" },
     { "limit", EVENT_LIMIT, true, "[{text}]" },
     { "request", EVENT_APPROVAL, true, "[#{id} ][{command} ]asks[ to {op}][ {target}]" },
@@ -90,6 +91,11 @@ bool event_is_trouble(const cJSON *event)
 {
     return event_group(event) == EVENT_LIMIT || json_int(event, "status", 0) != 0 ||
            str_eq(json_str(event, "decision", NULL), "deny") || json_str(event, "error", NULL);
+}
+
+bool event_is_routine(const cJSON *event)
+{
+    return str_eq(json_str(event, "type", NULL), "exec_exit") && !event_is_trouble(event);
 }
 
 /* Cuts what was appended after `start` to `limit` bytes, between characters. */

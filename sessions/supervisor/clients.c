@@ -23,11 +23,6 @@ void client_fail(struct client *client, const struct error *err)
     client_send(client, message_error(err), NULL);
 }
 
-size_t client_backlog(const struct client *client)
-{
-    return channel_backlog(client->channel);
-}
-
 void supervisor_broadcast(struct supervisor *supervisor, cJSON *json)
 {
     struct client *client = NULL;
@@ -74,12 +69,6 @@ static void dispatch(void *data, struct message *request)
         client_fail(client, &err);
 }
 
-static void drained(void *data)
-{
-    struct client *client = data;
-    EACH_SERVICE(client->supervisor, client_drained, STATE(client->supervisor), client);
-}
-
 static void closed(void *data)
 {
     struct client *client = data;
@@ -99,7 +88,7 @@ static void closed(void *data)
 
 struct client *supervisor_adopt(struct supervisor *supervisor, int fd)
 {
-    static const struct channel_ops ops = { dispatch, closed, drained };
+    static const struct channel_ops ops = { dispatch, closed };
     struct client *client = xcalloc(1, sizeof *client);
     client->supervisor = supervisor;
     client->awaited_job = -1;

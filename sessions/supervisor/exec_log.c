@@ -9,6 +9,7 @@
 #include <uthash.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/path.h"
 #include "engine/base/spawn.h"
 #include "engine/isolate/caller.h"
 #include "engine/policy/policy.h"
@@ -32,6 +33,7 @@ struct logged_process {
     struct exec_log *log;
     struct watch watch;
     unsigned command_hash;
+    char program[64];
     UT_hash_handle hh;
 };
 
@@ -65,6 +67,8 @@ static void process_ended(void *data, uint32_t events)
         status = reaped_status(process->watch.fd);
     cJSON *fields = cJSON_CreateObject();
     json_set_int(fields, "pid", process->pid);
+    if (*process->program)
+        json_set_str(fields, "program", process->program);
     if (status >= 0)
         json_set_int(fields, "status", status);
     events_append(log->supervisor->session->dir_fd, "exec_exit", fields);
@@ -145,6 +149,10 @@ void exec_log_write(struct exec_log *log, pid_t pid, const struct strv *argv)
     AUTO_STRV struct strv shown = { 0 };
     for (size_t i = 0; i < argv->count; i++)
         strv_add_owned(&shown, without_secrets(log, argv->items[i]));
+    struct logged_process *process = NULL;
+    HASH_FIND_INT(log->running, &pid, process);
+    if (process && shown.count)
+        snprintf(process->program, sizeof process->program, "%s", path_name(shown.items[0]));
     cJSON *fields = cJSON_CreateObject();
     json_set_int(fields, "pid", pid);
     json_set_strv(fields, "argv", shown.items);

@@ -21,12 +21,6 @@ struct task *jobs_task(const struct supervisor *supervisor, int64_t id)
     return known ? supervisor->core->tasks[id] : NULL;
 }
 
-struct job *supervisor_job(struct supervisor *supervisor, int id)
-{
-    struct task *task = jobs_task(supervisor, id);
-    return task && task->started ? &task->job : NULL;
-}
-
 struct winsize jobs_size(const cJSON *json)
 {
     int64_t columns = json_int(json, "cols", 0), rows = json_int(json, "rows", 0);

@@ -94,8 +94,7 @@ struct service {
     void (*job_exited)(void *state, struct job *job); /* after all of its output */
     void (*listened)(void *state); /* a process inside is just about to listen(2) */
 
-    const struct request_handler *requests; /* ends with a zeroed row */
-    void (*client_drained)(void *state, struct client *client);
+    const struct request_handler *requests;                    /* ends with a zeroed row */
     void (*client_closed)(void *state, struct client *client); /* forget the pointer */
 
     /* No process of the agent's will run again. Called if `plan` was, also after a failed launch,
@@ -108,7 +107,6 @@ struct service {
 void client_ok(struct client *client, cJSON *json, const struct payload *payload);
 void client_fail(struct client *client, const struct error *err);
 void client_send(struct client *client, cJSON *json, const struct payload *payload);
-size_t client_backlog(const struct client *client);
 
 /* A notice to every subscribed client. Takes `json`. */
 void supervisor_broadcast(struct supervisor *supervisor, cJSON *json);
@@ -128,7 +126,6 @@ void *supervisor_service(struct supervisor *supervisor, const struct service *se
 /* From the `inside` hook only. */
 int supervisor_hand_out(int link, const char *tag, int index, int fd);
 
-struct job *supervisor_job(struct supervisor *supervisor, int id); /* or NULL */
 /* Queues input for the job's pty; -ENOBUFS when 16 MiB already wait. */
 int job_write(struct job *job, const void *data, size_t len);
 /* The pty's master, borrowed; -1 while input waits in that queue. */
@@ -149,6 +146,3 @@ void supervisor_say(struct supervisor *supervisor, const char *fmt, ...)
 void supervisor_signal_all(struct supervisor *supervisor, int signal);
 /* Stops or continues them all without waiting, for throttling; holds and pauses are respected. */
 void supervisor_throttle(struct supervisor *supervisor, bool stopped);
-
-/* The layer's merged directory, or -1 while it is not mounted. Borrowed. */
-int supervisor_layer_fd(const struct supervisor *supervisor, size_t layer);

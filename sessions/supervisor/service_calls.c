@@ -40,14 +40,15 @@ struct calls {
     uint32_t *refusals; /* counts by call number */
 };
 
-static void answer(const struct listener *listener, const struct seccomp_notif *call, bool allowed)
+/* Returns whether the caller was still waiting, and so its pid still meant it. */
+static bool answer(const struct listener *listener, const struct seccomp_notif *call, bool allowed)
 {
     struct seccomp_notif_resp response = {
         .id = call->id,
         .error = allowed ? 0 : -EPERM,
         .flags = allowed ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
     };
-    ioctl(listener->watch.fd, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    return ioctl(listener->watch.fd, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
 /* Logs the 1st, 2nd, 4th, 8th... refusal of each call, so that a loop cannot fill the disk. */
@@ -140,8 +141,7 @@ static void hear_call(void *data, uint32_t events)
     }
     AUTO_STRV struct strv argv = { 0 };
     bool logged = kind == CALL_EXEC && exec_log_read(&calls->exec_log, &call, &argv);
-    answer(listener, &call, kind != CALL_REFUSED);
-    if (logged)
+    if (answer(listener, &call, kind != CALL_REFUSED) && logged)
         exec_log_write(&calls->exec_log, (pid_t)call.pid, &argv);
     if (kind == CALL_REFUSED)
         log_refusal(calls, call.data.nr);

@@ -27,16 +27,6 @@ void *supervisor_service(struct supervisor *supervisor, const struct service *se
     return NULL;
 }
 
-int supervisor_layer_fd(const struct supervisor *supervisor, size_t layer)
-{
-    for (size_t i = 0; i < supervisor->core->handle_count; i++) {
-        const struct layer_handle *handle = &supervisor->core->handles[i];
-        if (handle->merged && (size_t)handle->layer == layer)
-            return handle->fd;
-    }
-    return -1;
-}
-
 void supervisor_tell_init(struct supervisor *supervisor, cJSON *json)
 {
     if (supervisor->core->link)

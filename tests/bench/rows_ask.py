@@ -1,17 +1,14 @@
 """Work under an approval root, beside the same work under bindfs."""
 
-import contextlib
 import os
-import select
 import shlex
 import subprocess
-import time
 from pathlib import Path
 
-from harness import LINUX, Row, medians, pss_kb, timed
+from harness import LINUX, Row, pss_kb, timed
 
 from asking import Asking, gateway_pid
-from rig import HOLDFAST, wait_for
+from rig import HOLDFAST
 
 READS = {
     "rg over drivers/": "rg -c holdfast_is_nowhere drivers || [ $? = 1 ]",
@@ -85,55 +82,6 @@ def bench_ask_writes(rig):
     yield Row(
         "Approval root: copy and remove include/, granted", ours, "bindfs", theirs, target="1x"
     )
-
-
-def bench_ask_prompt(rig):
-    """From just before the call until the workbench has written the prompt to its terminal."""
-    rig.write(
-        "asker.py",
-        """import os, sys, time
-for name in sys.stdin:
-    print(time.monotonic(), flush=True)
-    os.mkdir(name.strip())""",
-    )
-    session = Asking(rig)
-    asker = session.start("exec python3 asker.py")
-    master, terminal = os.openpty()
-    screen = rig.start(
-        "attach",
-        session.id,
-        stdin=terminal,
-        stdout=terminal,
-        stderr=terminal,
-        env={"COLUMNS": "120", "LINES": "40"},
-        start_new_session=True,
-    )
-
-    def drain(quiet_s):
-        while select.select([master], [], [], quiet_s)[0]:
-            os.read(master, 65536)
-
-    def sample():
-        drain(0.2)
-        print(f"dir{time.monotonic_ns()}", file=asker.stdin, flush=True)
-        shown = b""
-        while b"directory" not in shown:
-            assert select.select([master], [], [], 10)[0], "no prompt was drawn"
-            shown += os.read(master, 65536)
-        late_s = time.monotonic() - float(asker.stdout.readline())
-        session.answer("allow")
-        return late_s * 1000
-
-    with contextlib.ExitStack() as stack:
-        for fd in (master, terminal):
-            stack.callback(os.close, fd)
-        stack.callback(screen.kill)
-        wait_for(lambda: select.select([master], [], [], 0)[0], "the workbench")
-        yield Row(
-            "From a held call to its prompt on screen",
-            medians(sample, runs=9)[0],
-            target="under 20 ms",
-        )
 
 
 def bench_ask_walk(rig):

@@ -135,7 +135,7 @@ def test_paths_select_and_stat_counts(hf):
         " 3 files changed, 3 insertions(+), 1 deletion(-)\n"
     )
     assert "nope" in hf("diff", "last", "nope", check=1).stderr
-    assert "number of lines" in hf("diff", "-U", "-1", "last", check=2).stderr
+    assert "takes a number" in hf("diff", "-U", "-1", "last", check=2).stderr
     assert "always" in hf("diff", "--color", "pink", "last", check=2).stderr
     assert "No space" in hf.host("sh", "-c", f"{HOLDFAST} diff last >/dev/full", check=1).stderr
 

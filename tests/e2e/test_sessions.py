@@ -157,6 +157,7 @@ def test_commands_are_logged_without_the_values_passed_in(hf):
     assert ("true", "${TOKEN}") in commands
     assert "made-up-secret" not in hf("log", "last").stdout
     (end,) = [e for e in hf.events(kind="exec_exit") if e["pid"] == commands["/bin/false",]]
+    assert end["program"] == "false"
     assert end.get("status", 1) == 1  # before Linux 6.15 it may be unknown
 
 

@@ -236,7 +236,7 @@ def test_undo_leaves_what_the_user_edited_since(hf):
     hf.sh("echo agent | tee a b")
     hf("apply", "last", "--all")
     hf.write("a", "mine!\n")
-    assert "a: left as it is: edited since" in hf("undo", check=3).stderr
+    assert "a: left as it is: changed since" in hf("undo", check=3).stderr
     assert hf.read("a") == "mine!\n" and not (hf.project / "b").exists()
     assert "nothing to undo" in hf("undo", check=1).stderr
 

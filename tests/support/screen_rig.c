@@ -18,6 +18,22 @@ static bool remember_note(void *data, const char *text)
     return true;
 }
 
+char *surface_text(const struct surface *surface)
+{
+    struct buf text = { 0 };
+    for (int y = 0; y < surface->height; y++) {
+        for (int x = 0; x < surface->width; x++) {
+            const struct cell *cell = &surface->cells[y * surface->width + x];
+            for (size_t i = 0; cell->width && i < CELL_CHARS && cell->chars[i]; i++)
+                buf_commit(&text, utf8_encode(cell->chars[i], buf_reserve(&text, 4)));
+        }
+        while (text.len && text.data[text.len - 1] == ' ')
+            buf_truncate(&text, text.len - 1);
+        buf_add_char(&text, '\n');
+    }
+    return buf_take(&text);
+}
+
 void screen_rig_init(struct screen_rig *rig, int width, int height)
 {
     *rig = (struct screen_rig){ .host = host_new_headless() };

@@ -3,6 +3,9 @@
 
 #include "tui/widgets/host.h"
 
+/* The rows as UTF-8, each without trailing spaces and ended by a newline. The caller frees it. */
+char *surface_text(const struct surface *surface);
+
 struct screen_rig {
     struct host *host; /* make the view with this */
     struct view *view;

@@ -78,10 +78,9 @@ static int follow_run(struct session *session, int job, struct error *err)
 
 static int run(const struct args *args, struct error *err)
 {
-    const char *number = args_has(args, "job") ? args_value(args, "job") : "0";
-    if (!*number || strlen(number) > 6 || number[strspn(number, "0123456789")])
-        return args_usage(args, "--job takes a job's number, not '%s'", number);
-    int job = (int)strtol(number, NULL, 10);
+    int job = args_number(args, "job", 0);
+    if (job < 0)
+        return EXIT_USAGE;
     AUTO_SESSION struct session *session = NULL;
     int result = args_session(args, &session, err);
     if (result < 0)

@@ -6,7 +6,7 @@
 
 static int run(const struct args *args, struct error *err)
 {
-    int job = recorded_job(args);
+    int job = args_number(args, "job", 0);
     if (job < 0)
         return EXIT_USAGE;
     AUTO_SESSION struct session *session = NULL;

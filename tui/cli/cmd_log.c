@@ -160,12 +160,13 @@ static int run(const struct args *args, struct error *err)
         .colour = cli_colour(),
     };
     read_types(args, &listing.types);
-    const char *since = args_value(args, "since"), *last = args_value(args, "last");
+    const char *since = args_value(args, "since");
+    int last = args_number(args, "last", 0);
     uint64_t age_ms = 0;
     if (since && units_parse_duration(since, &age_ms, err) < 0)
         return args_usage(args, "--since: %s", err->message);
-    if (last && (!*last || last[strspn(last, "0123456789")]))
-        return args_usage(args, "--last takes a number of events, not '%s'", last);
+    if (last < 0)
+        return EXIT_USAGE;
 
     AUTO_SESSION struct session *session = NULL;
     int result = args_session(args, &session, err);
@@ -174,7 +175,7 @@ static int run(const struct args *args, struct error *err)
     AUTO_EVENTS struct event_reader *reader = events_open(session->dir_fd);
     uint64_t start = since ? events_seek_time(reader, clock_wall_ms() - (int64_t)age_ms) : 0;
     print_rest(&listing, reader,
-               last ? seek_tail(&listing, reader, start, strtoul(last, NULL, 10)) : 0);
+               args_has(args, "last") ? seek_tail(&listing, reader, start, (size_t)last) : 0);
     if (args_has(args, "follow") && (result = follow(&listing, reader, session, err)) < 0)
         return result;
     if (ferror(stdout))

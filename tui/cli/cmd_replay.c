@@ -74,7 +74,7 @@ static int run(const struct args *args, struct error *err)
 {
     const char *at = args_value(args, "at"), *speed = args_value(args, "speed");
     char *rest = "";
-    struct timeline_source source = { .job = recorded_job(args),
+    struct timeline_source source = { .job = args_number(args, "job", 0),
                                       .at_ms = -1,
                                       .speed = speed ? strtod(speed, &rest) : 1 };
     if (source.job < 0)

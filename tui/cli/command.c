@@ -59,6 +59,17 @@ int args_usage(const struct args *args, const char *fmt, ...)
     return EXIT_USAGE;
 }
 
+int args_number(const struct args *args, const char *flag, int fallback)
+{
+    const char *text = args_value(args, flag);
+    if (!text)
+        return fallback;
+    if (*text && strlen(text) <= 9 && !text[strspn(text, "0123456789")])
+        return (int)strtol(text, NULL, 10);
+    args_usage(args, "--%s takes a number, not '%s'", flag, text);
+    return -1;
+}
+
 void cli_print_json(const cJSON *json)
 {
     AUTO_BUF struct buf text = { 0 };

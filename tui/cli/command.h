@@ -66,6 +66,10 @@ struct command {
 bool args_has(const struct args *args, const char *flag);
 const char *args_value(const struct args *args, const char *flag); /* the last given, or NULL */
 
+/* A flag's whole number, or `fallback` if it is not given. If it is no number, says so and gives
+ * -1. */
+int args_number(const struct args *args, const char *flag, int fallback);
+
 /* Opens the session that the first word names ("last" if there is none). */
 int args_session(const struct args *args, struct session **out, struct error *err);
 

@@ -38,11 +38,16 @@ struct flag *command_flags(const struct command *command)
 static int unknown_flag(const struct args *args, const struct flag *flags, const char *word)
 {
     const char *name = word + strspn(word, "-");
-    const struct flag *nearest = flags;
-    for (const struct flag *flag = flags; flag->name; flag++)
-        if (text_distance(name, flag->name) < text_distance(name, nearest->name))
+    const struct flag *nearest = NULL;
+    size_t best = 3;
+    for (const struct flag *flag = flags; flag->name && strlen(name) > 2; flag++) {
+        size_t distance = str_starts(flag->name, name) ? 1 : text_distance(name, flag->name);
+        if (distance < best) {
             nearest = flag;
-    if (strlen(name) > 2 && text_distance(name, nearest->name) <= 2)
+            best = distance;
+        }
+    }
+    if (nearest)
         return args_usage(args, "unknown option '%s'; did you mean '--%s'?", word, nearest->name);
     return args_usage(args, "unknown option '%s'; if it is not an option, put '--' before it",
                       word);
@@ -72,6 +77,15 @@ static int parse_flag(struct args *args, const struct flag *flags, char ***curso
     return 0;
 }
 
+static const char *what_is_missing(const struct args *args)
+{
+    if (args->word_count + 1 == args->command->command_at)
+        return "a command to run";
+    return !args->word_count && strstr(args->command->usage, "SESSION")
+               ? "a session: its name, its id, or 'last' for this project's newest"
+               : "more arguments";
+}
+
 static int parse(struct args *args, char **argv)
 {
     const struct command *command = args->command;
@@ -93,9 +107,7 @@ static int parse(struct args *args, char **argv)
     if (args_has(args, "help"))
         return 0;
     if (args->word_count < command->min_words)
-        return args_usage(args, "%s needs %s", command->name,
-                          args->word_count + 1 == command->command_at ? "a command to run"
-                                                                      : "more arguments");
+        return args_usage(args, "%s needs %s", command->name, what_is_missing(args));
     if (args->word_count > command->max_words)
         return args_usage(args, "unexpected argument '%s'", args->words[command->max_words]);
     return 0;

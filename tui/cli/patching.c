@@ -6,9 +6,10 @@
 
 int patching_start(struct patching *patching, const struct args *args)
 {
-    const char *context = args_value(args, "unified"), *when = args_value(args, "color");
-    if (context && (!*context || strlen(context) > 9 || context[strspn(context, "0123456789")]))
-        return args_usage(args, "--unified takes a number of lines, not '%s'", context);
+    const char *when = args_value(args, "color");
+    int context = args_number(args, "unified", PATCH_DEFAULT_CONTEXT);
+    if (context < 0)
+        return EXIT_USAGE;
     if (when && !str_eq(when, "auto") && !str_eq(when, "always") && !str_eq(when, "never"))
         return args_usage(args, "--color takes auto, always or never, not '%s'", when);
     bool colour = str_eq(when, "always") || (!str_eq(when, "never") && cli_colour());
@@ -16,7 +17,7 @@ int patching_start(struct patching *patching, const struct args *args)
         .options = { colour                  ? PATCH_COLOUR
                      : isatty(STDOUT_FILENO) ? PATCH_VISIBLE
                                              : PATCH_EXACT,
-                     context ? strtoul(context, NULL, 10) : PATCH_DEFAULT_CONTEXT },
+                     (size_t)context },
         .out = { .flush = pager_write, .data = &patching->pager },
         .stat = args_has(args, "stat"),
     };

@@ -1,19 +1,7 @@
-/* See recorded.h. */
 #include "tui/cli/recorded.h"
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
-
-int recorded_job(const struct args *args)
-{
-    const char *text = args_value(args, "job");
-    char *rest = NULL;
-    long job = text ? strtol(text, &rest, 10) : 0;
-    if (!text || (rest > text && !*rest && job >= 0 && job <= INT_MAX))
-        return (int)job;
-    args_usage(args, "--job takes a number, not '%s'", text);
-    return -1;
-}
 
 int recorded_check_job(const struct session *session, int job, struct error *err)
 {

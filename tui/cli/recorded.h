@@ -9,9 +9,6 @@
         "job", "N", "The Nth command that was run beside the session's own", 0                     \
     }
 
-/* The job that --job names, or 0. If it is no number, says so and returns -1. */
-int recorded_job(const struct args *args);
-
 /* Fails if a job other than the session's own left no output. */
 int recorded_check_job(const struct session *session, int job, struct error *err);
 

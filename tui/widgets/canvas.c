@@ -33,22 +33,6 @@ void surface_clear(struct surface *surface)
     *surface = (struct surface){ 0 };
 }
 
-char *surface_text(const struct surface *surface)
-{
-    struct buf text = { 0 };
-    for (int y = 0; y < surface->height; y++) {
-        for (int x = 0; x < surface->width; x++) {
-            const struct cell *cell = &surface->cells[y * surface->width + x];
-            for (size_t i = 0; cell->width && i < CELL_CHARS && cell->chars[i]; i++)
-                buf_commit(&text, utf8_encode(cell->chars[i], buf_reserve(&text, 4)));
-        }
-        while (text.len && text.data[text.len - 1] == ' ')
-            buf_truncate(&text, text.len - 1);
-        buf_add_char(&text, '\n');
-    }
-    return buf_take(&text);
-}
-
 static struct style plain_style(const struct canvas *canvas)
 {
     return style_over((struct style){ INK_DEFAULT, INK_DEFAULT, 0 },

@@ -46,8 +46,6 @@ static inline bool rect_contains(struct rect rect, int x, int y)
 
 void surface_resize(struct surface *surface, int width, int height);
 void surface_clear(struct surface *surface);
-/* The rows as UTF-8, each without trailing spaces and ended by a newline. The caller frees it. */
-char *surface_text(const struct surface *surface);
 
 /* Blanks the surface, hides its cursor, and returns a canvas over all of it. */
 struct canvas canvas_begin(struct surface *surface, const struct theme *theme);

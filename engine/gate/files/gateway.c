@@ -227,7 +227,7 @@ static void gateway_clear(struct gateway *gateway)
 
 int gateway_run(int fuse_fd, int supervisor_fd, int proc_fd, struct error *err)
 {
-    static const struct channel_ops supervisor_ops = { on_message, on_closed, NULL };
+    static const struct channel_ops supervisor_ops = { on_message, on_closed };
     AUTO_MESSAGE struct message setup = { 0 };
     int result = channel_read(supervisor_fd, &setup);
     if (result < 0)

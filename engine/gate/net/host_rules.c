@@ -61,12 +61,6 @@ int host_rules_add(struct host_rules *rules, const char *text, struct error *err
     return result;
 }
 
-void host_rules_clear(struct host_rules *rules)
-{
-    free(rules->items);
-    *rules = (struct host_rules){ 0 };
-}
-
 static unsigned closeness(const struct host_rule *rule, const struct target *target)
 {
     const char *name = rule->target.host;

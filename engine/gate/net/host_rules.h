@@ -23,7 +23,6 @@ struct host_rules {
 
 int host_rule_parse(struct host_rule *rule, const char *text, struct error *err);
 int host_rules_add(struct host_rules *rules, const char *text, struct error *err);
-void host_rules_clear(struct host_rules *rules);
 
 /* How closely the best rule names the target: 0 for not at all, and more for a narrower rule. */
 unsigned host_rules_match(const struct host_rules *rules, const struct target *target);

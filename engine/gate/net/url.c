@@ -116,16 +116,6 @@ int url_rules_add(struct url_rules *rules, const char *text, struct error *err)
     return 0;
 }
 
-void url_rules_clear(struct url_rules *rules)
-{
-    for (size_t i = 0; i < rules->count; i++) {
-        url_clear(&rules->items[i].prefix);
-        strv_clear(&rules->items[i].methods);
-    }
-    free(rules->items);
-    *rules = (struct url_rules){ 0 };
-}
-
 bool url_rules_allow(const struct url_rules *rules, const char *method, const struct url *url)
 {
     for (size_t i = 0; i < rules->count; i++) {

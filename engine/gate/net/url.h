@@ -34,5 +34,4 @@ struct url_rules {
 
 /* URL, for GET and HEAD; URL:METHOD,METHOD; or URL:* */
 int url_rules_add(struct url_rules *rules, const char *text, struct error *err);
-void url_rules_clear(struct url_rules *rules);
 bool url_rules_allow(const struct url_rules *rules, const char *method, const struct url *url);

@@ -2,6 +2,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/text.h"
+#include "tests/support/screen_rig.h"
 #include "tui/widgets/canvas.h"
 
 struct easel {

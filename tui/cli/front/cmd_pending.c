@@ -18,7 +18,7 @@ static void print_request(const struct approval *request)
         printf(" (pid %d)", request->pid);
     if (request->waiting > 1)
         printf(" and %lld more", (long long)request->waiting - 1);
-    printf("; denied in %s\n", units_duration((uint64_t)left_ms).text);
+    printf("; no answer within %s means no\n", units_duration((uint64_t)left_ms).text);
     if (request->flagged) {
         AUTO_FREE char *reason = text_visible(request->flagged);
         printf("     flagged: %s\n", reason);

@@ -15,6 +15,26 @@ static void print_field(const char *label, const char *value)
         printf("%-10s %s\n", safe_label, safe);
 }
 
+/* "peak_memory_bytes": 2097152 reads "peak memory: 2M". */
+static void add_part(struct buf *text, const cJSON *field, const cJSON *part)
+{
+    const char *name = part->string;
+    bool is_time = str_ends(name, "_ms"), is_size = str_ends(name, "_bytes");
+    for (const char *end = is_time || is_size ? strrchr(name, '_') : strchr(name, 0); name < end;
+         name++)
+        buf_add(text, *name == '_' && !cJSON_IsString(part) ? " " : name, 1);
+    buf_add_str(text, ": ");
+    uint64_t value = (uint64_t)json_int(field, part->string, 0);
+    if (cJSON_IsString(part))
+        buf_add_str(text, part->valuestring);
+    else if (is_time)
+        buf_add_str(text, units_duration(value).text);
+    else if (is_size || str_eq(part->string, "sent") || str_eq(part->string, "received"))
+        buf_add_str(text, units_size(value).text);
+    else
+        json_print(text, part);
+}
+
 /* What services have to say: the limits in force, for one. */
 static void print_extra(const cJSON *field)
 {
@@ -26,11 +46,8 @@ static void print_extra(const cJSON *field)
         return;
     }
     cJSON_ArrayForEach (part, field) {
-        buf_printf(&text, "%s%s: ", text.len ? ", " : "", part->string);
-        if (cJSON_IsString(part))
-            buf_add_str(&text, part->valuestring);
-        else
-            json_print(&text, part);
+        buf_add_str(&text, text.len ? ", " : "");
+        add_part(&text, field, part);
     }
     print_field(field->string, text.data);
 }
@@ -73,7 +90,7 @@ static int run(const struct args *args, struct error *err)
 const struct command cmd_status = {
     .name = "status",
     .group = GROUP_RUN,
-    .usage = "SESSION",
+    .usage = "[SESSION]",
     .summary = "Show a session's state, and how it ended",
     .flags = (const struct flag[]){ FLAG_JSON, { 0 } },
     .max_words = 1,

@@ -47,10 +47,12 @@ void deciding_print(const char *fmt, ...)
         puts(visible);
 }
 
-int deciding_report_rest(const struct outcome *outcome, const char *left_as)
+static int report_rest(const struct outcome *outcome, const char *left_as, bool merged)
 {
-    static const char *const advice[] = {
-        [LEFT_CONFLICT] = "settle a conflict with --merge, --take agent or --take host",
+    const char *const advice[] = {
+        [LEFT_CONFLICT] = merged ? "pick a side with 'apply --take agent' or '--take host', or "
+                                   "stage both with 'merge --markers'"
+                                 : "settle a conflict with --merge, --take agent or --take host",
         [LEFT_FLAGGED] = "to apply a flagged file, name it or add --flagged",
         [LEFT_UNSEEN] = "look at the new versions with 'holdfast diff', then apply again",
     };
@@ -79,6 +81,11 @@ int deciding_report_rest(const struct outcome *outcome, const char *left_as)
     return outcome->left_count ? EXIT_PARTIAL : 0;
 }
 
+int deciding_report_rest(const struct outcome *outcome, const char *left_as)
+{
+    return report_rest(outcome, left_as, false);
+}
+
 int deciding_report(const struct args *args, const char *verb, const struct outcome *outcome)
 {
     if (args_has(args, "json")) {
@@ -90,5 +97,6 @@ int deciding_report(const struct args *args, const char *verb, const struct outc
     if (outcome->moves)
         printf(" and %zu ref move%s", outcome->moves, outcome->moves == 1 ? "" : "s");
     putchar('\n');
-    return deciding_report_rest(outcome, outcome->undone ? "left as it is" : "still staged");
+    return report_rest(outcome, outcome->undone ? "left as it is" : "still staged",
+                       args_has(args, "merge") || str_eq(args->command->name, "merge"));
 }

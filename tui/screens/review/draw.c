@@ -4,38 +4,10 @@
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
 #include "tui/screens/review/state.h"
+#include "tui/widgets/change_row.h"
 
 #define INDENT_COLUMNS 2
 #define MIN_NAME_COLUMNS 16
-
-static enum role letter_role(char letter)
-{
-    return letter == 'A'   ? ROLE_FILE_ADDED
-           : letter == 'D' ? ROLE_FILE_DELETED
-           : letter == 'R' ? ROLE_FILE_RENAMED
-                           : ROLE_FILE_MODIFIED;
-}
-
-/* Draws so that the text ends at column `*end`, and moves that left past it and a gap. */
-static void put_right(struct canvas *canvas, int *end, int y, enum role role, const char *text)
-{
-    *end -= canvas_measure(text, strlen(text));
-    canvas_text(canvas, (*end)--, y, role, text);
-}
-
-/* In at most five columns. */
-static void put_count(struct canvas *canvas, int *end, int y, enum role role, const char *sign,
-                      size_t count)
-{
-    char text[32];
-    double value = (double)count / (count < 999500 ? 1e3 : 1e6);
-    if (count < 1000)
-        snprintf(text, sizeof text, "%s%zu", sign, count);
-    else
-        snprintf(text, sizeof text, "%s%.*f%c", sign, value < 9.95, value,
-                 count < 999500 ? 'k' : 'M');
-    put_right(canvas, end, y, role, text);
-}
 
 static void draw_file(const struct review_view *view, const struct entry *file, const char *name,
                       struct canvas *canvas, int x, int y)
@@ -43,22 +15,18 @@ static void draw_file(const struct review_view *view, const struct entry *file, 
     const struct count *count = entry_count(view, file);
     const struct change *change = file->change;
     int end = canvas->width - 1;
-    if (count && count->binary)
-        put_right(canvas, &end, y, ROLE_MUTED, "bin");
-    if (count && count->removed)
-        put_count(canvas, &end, y, ROLE_DIFF_REMOVED_SIGN, "-", count->removed);
-    if (count && count->added)
-        put_count(canvas, &end, y, ROLE_DIFF_ADDED_SIGN, "+", count->added);
+    if (count)
+        row_put_lines(canvas, &end, y, &count->lines);
     if (!count && change && !entry_is_counted(file))
-        put_right(canvas, &end, y, ROLE_MUTED,
-                  units_size(MAX(change->host.size, change->agent.size)).text);
+        row_put_text(canvas, &end, y, ROLE_MUTED,
+                     units_size(MAX(change->host.size, change->agent.size)).text);
     if (entry_is_unseen(view, file))
-        put_right(canvas, &end, y, ROLE_WARNING, "●");
+        row_put_text(canvas, &end, y, ROLE_WARNING, "●");
     if (file->conflict)
-        put_right(canvas, &end, y, ROLE_FILE_CONFLICT, "≠");
+        row_put_text(canvas, &end, y, ROLE_FILE_CONFLICT, "≠");
     if (file->flagged)
-        put_right(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
-    x = canvas_printf(canvas, x, y, letter_role(file->letter), "%c ", file->letter);
+        row_put_text(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
+    x = canvas_printf(canvas, x, y, change_letter_role(file->letter), "%c ", file->letter);
     enum role role = file->conflict  ? ROLE_FILE_CONFLICT
                      : file->flagged ? ROLE_FILE_FLAGGED
                                      : ROLE_TEXT;
@@ -73,11 +41,12 @@ static void draw_folder(const struct review_view *view, struct item item, struct
     bool folded = *file_tree_folded(tree, item.node);
     int end = canvas->width - 1;
     if (folded)
-        put_count(canvas, &end, y, ROLE_MUTED, "", file_tree_matches(tree, node->first, node->end));
+        row_put_count(canvas, &end, y, ROLE_MUTED, "",
+                      file_tree_matches(tree, node->first, node->end));
     if (folded && node->conflicts)
-        put_right(canvas, &end, y, ROLE_FILE_CONFLICT, "≠");
+        row_put_text(canvas, &end, y, ROLE_FILE_CONFLICT, "≠");
     if (folded && node->flagged)
-        put_right(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
+        row_put_text(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
     enum role role = node->ignored ? ROLE_MUTED : ROLE_FOLDER;
     AUTO_FREE char *path = file_tree_path(tree, item.node);
     x = canvas_text(canvas, x, y, role, folded ? "▸ " : "▾ ");
@@ -97,7 +66,7 @@ static void draw_extra(const struct extra *extra, struct canvas *canvas, int y)
     };
     int end = canvas->width - 1;
     if (extra->kind == EXTRA_MOVE && extra->move->flag)
-        put_right(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
+        row_put_text(canvas, &end, y, ROLE_FILE_FLAGGED, "!");
     int x = canvas_text(canvas, 1, y, looks[extra->kind].role, looks[extra->kind].sign);
     canvas_fit(canvas, x, y, end - x, looks[extra->kind].role, extra->label);
 }
@@ -109,7 +78,7 @@ static void put_footer(struct canvas *canvas, struct rect box, int *end, enum ro
     if (*end - canvas_measure(text, strlen(text)) - 2 <= box.x)
         return;
     AUTO_FREE char *padded = xasprintf(" %s ", text);
-    put_right(canvas, end, box.y + box.height - 1, role, padded);
+    row_put_text(canvas, end, box.y + box.height - 1, role, padded);
     *end += 2;
 }
 

@@ -1,5 +1,5 @@
-/* All reading happens here, on workers: the list, the cursor's page, and the line counts of the
- * rows on screen. Each kind of job runs again when it ends if it was asked for meanwhile. */
+/* Reads the list and the cursor's page, on workers. Each kind of job runs again when it ends if it
+ * was asked for meanwhile. */
 #include <sys/socket.h>
 
 #include "engine/base/channel.h"
@@ -9,8 +9,6 @@
 
 /* A large file that the user has already left must not hold up the next. */
 #define MAX_PAGE_JOBS 3
-/* A larger file is counted only when it is opened. */
-#define MAX_COUNTED_BYTES (2U << 20)
 #define SUPERVISOR_PATIENCE_S 2
 #define SLOW_PAGE_MS 80
 
@@ -119,7 +117,6 @@ static void on_notice(void *data, uint32_t events)
 }
 
 static void start_list_job(struct review_view *view);
-static void load_counts(struct review_view *view);
 
 static void list_done(struct view *base, void *data)
 {
@@ -222,9 +219,9 @@ static void take_page(struct review_view *view, const struct page_job *job)
         view->undrawn =
             (struct sighting){ snapshot_hold(job->snapshot), job->extra ? SIZE_MAX : job->entry };
     if (page->is_text && page->comparison == COMPARE_HOST_AGENT)
-        memo_get(view, page->key)->count =
-            (struct count){ true, false, page->stamp, page->layout.diff.added,
-                            page->layout.diff.removed };
+        memo_get(view, page->key)->count = (struct count){
+            true, page->stamp, { page->layout.diff.added, page->layout.diff.removed }
+        };
     view->page_is_due = false;
     view_set_timer(&view->base, -1);
     diff_pane_show(view, job->page);
@@ -245,7 +242,7 @@ void load_before_frame(struct review_view *view)
     view->relist |= view->noticed;
     view->noticed = false;
     start_list_job(view);
-    load_counts(view);
+    counts_load(view);
 }
 
 static void page_done(struct view *base, void *data)
@@ -303,75 +300,4 @@ void load_page(struct review_view *view)
     view->page_jobs++;
     view->page_started = view->page_request;
     host_work(&view->base, NULL, page_run, page_done, job);
-}
-
-/* ---- Line counts ---- */
-
-struct count_job {
-    struct snapshot *snapshot;
-    struct counted {
-        size_t entry;
-        struct count count;
-    } * items;
-    size_t item_count;
-};
-
-static void count_run(struct work *work, void *data)
-{
-    struct count_job *job = data;
-    for (size_t i = 0; i < job->item_count && !work_cancelled(work); i++) {
-        AUTO_SIDES struct diff_side sides[2] = SIDES_INIT;
-        AUTO_DIFF struct diff diff = { 0 };
-        struct count *count = &job->items[i].count;
-        if (snapshot_sides(job->snapshot, job->items[i].entry, COMPARE_HOST_AGENT, sides, NULL) < 0)
-            continue;
-        count->binary = diff_side_is_binary(&sides[0]) || diff_side_is_binary(&sides[1]);
-        if (!count->binary)
-            diff_compute(&diff, diff_side_text(&sides[0]), diff_side_text(&sides[1]), NULL);
-        count->added = diff.added;
-        count->removed = diff.removed;
-    }
-}
-
-static void count_done(struct view *base, void *data)
-{
-    struct review_view *view = as_review(base);
-    AUTO_FREE struct count_job *job = data;
-    for (size_t i = 0; i < job->item_count; i++)
-        memo_get(view, job->snapshot->tree.entries[job->items[i].entry].path)->count =
-            job->items[i].count;
-    free(job->items);
-    snapshot_release(job->snapshot);
-    view->counting = false;
-}
-
-const struct count *entry_count(const struct review_view *view, const struct entry *entry)
-{
-    const struct memo *memo = memo_find(view, entry->path);
-    return memo && memo->count.known && memo->count.stamp == entry->stamp ? &memo->count : NULL;
-}
-
-bool entry_is_counted(const struct entry *entry)
-{
-    const struct change *change = entry->change;
-    return !change || MAX(change->host.size, change->agent.size) <= MAX_COUNTED_BYTES;
-}
-
-static void load_counts(struct review_view *view)
-{
-    if (view->counting || view->page_is_due || view->base.closed || !view->snapshot)
-        return;
-    struct count_job job = { 0 };
-    for (size_t row = view->list.top; row < list_end(&view->list); row++) {
-        const struct entry *file = files_item(view, row).file;
-        if (file && !entry_count(view, file) && entry_is_counted(file))
-            *ARRAY_PUSH(job.items, job.item_count) =
-                (struct counted){ (size_t)(file - view->snapshot->tree.entries),
-                                  { .known = true, .stamp = file->stamp } };
-    }
-    if (job.item_count == 0)
-        return;
-    job.snapshot = snapshot_hold(view->snapshot);
-    view->counting = true;
-    host_work(&view->base, NULL, count_run, count_done, xmemdup(&job, sizeof job));
 }

@@ -1,9 +1,10 @@
 /* What the files of the review view share.
  *
- *   view.c     keys, and those typed ahead      load.c    snapshots, pages and counts, on workers
- *   files.c    moving in the list               decide.c  apply, discard, merge, undo
- *   pane.c     moving in the diff               edit.c    the editor, notes and the clipboard
- *   search.c   search across files              draw.c, draw_diff.c, line.c
+ *   view.c    keys, and those typed ahead    load.c    snapshots and pages, on workers
+ *   files.c   moving in the list             counts.c  changed lines, on a worker
+ *   pane.c    moving in the diff             decide.c  what a deciding key means
+ *   search.c  search across files            deed.c    carrying a decision out
+ *   edit.c    editor, notes and clipboard    draw.c, draw_diff.c, line.c
  *
  * A decision acts on the version in the view's snapshot, and never while the pane shows another. */
 #pragma once
@@ -57,9 +58,9 @@ enum action {
 
 /* The changed lines of one version. */
 struct count {
-    bool known, binary;
+    bool known;
     uint64_t stamp;
-    size_t added, removed;
+    struct diff_counts lines;
 };
 
 /* What is remembered of a path from one snapshot to the next. */
@@ -172,14 +173,17 @@ struct memo *memo_find(const struct review_view *view, const char *key);
 struct memo *memo_get(struct review_view *view, const char *key);
 /* The agent changed it after it was shown, and the new version has not been. */
 bool entry_is_unseen(const struct review_view *view, const struct entry *entry);
-const struct count *entry_count(const struct review_view *view, const struct entry *entry);
-bool entry_is_counted(const struct entry *entry); /* without being opened */
 void load_list(struct review_view *view, bool own_change);
 /* After the cursor moved: starts loading its page, if the pane does not show it. */
 void load_page(struct review_view *view);
 /* Records what the frame will show as seen, and starts the work that only a visible view needs. */
 void load_before_frame(struct review_view *view);
 void load_finish(struct review_view *view); /* on the way out */
+
+/* counts.c */
+const struct count *entry_count(const struct review_view *view, const struct entry *entry);
+bool entry_is_counted(const struct entry *entry); /* without being opened */
+void counts_load(struct review_view *view);
 
 /* files.c */
 struct item files_item(const struct review_view *view, size_t row);
@@ -243,7 +247,6 @@ const struct entry *decide_file(struct review_view *view);
 /* Takes `bytes`, read from the editor's file, which is removed once they are staged. */
 void decide_replace(struct review_view *view, const struct entry *entry, struct buf *bytes,
                     const char *edited_path);
-void deed_free(struct deed *deed);
 
 /* edit.c */
 void edit_file(struct review_view *view);

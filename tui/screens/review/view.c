@@ -4,7 +4,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/mem.h"
 #include "tui/screens/review.h"
-#include "tui/screens/review/state.h"
+#include "tui/screens/review/deed.h"
 
 /* Work that lasts longer than this no longer holds up moving around. */
 #define MOVE_PATIENCE_MS 100

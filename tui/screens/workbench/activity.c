@@ -5,6 +5,7 @@
 #include "engine/base/mem.h"
 #include "sessions/store/events.h"
 #include "tui/screens/workbench/resources.h"
+#include "tui/widgets/event_style.h"
 #include "tui/widgets/host.h"
 #include "tui/widgets/list.h"
 
@@ -42,7 +43,7 @@ struct line {
     int64_t time_ms;
     uint64_t offset;
     enum event_group group;
-    bool trouble;
+    bool trouble, routine;
     char *type, *text;
 };
 
@@ -94,7 +95,8 @@ static void show_if_wanted(struct activity *activity, size_t index)
 {
     const struct line *line = &activity->lines[index];
     const char *filter = activity->filter;
-    bool kind_fits = activity->kind == KIND_ANY || activity->kind == (int)line->group ||
+    bool kind_fits = (activity->kind == KIND_ANY && !line->routine) ||
+                     activity->kind == (int)line->group ||
                      (activity->kind == KIND_TROUBLE && line->trouble);
     if (kind_fits && (!filter || strcasestr(line->text, filter) || strcasestr(line->type, filter)))
         *ARRAY_PUSH(activity->shown, activity->events.count) = index;
@@ -134,10 +136,14 @@ static void add_line(struct activity *activity, const cJSON *event)
     bool at_end = events->cursor + 1 >= events->count;
     struct buf text = { 0 };
     event_describe(&text, event);
-    *ARRAY_PUSH(activity->lines, activity->line_count) = (struct line){
-        json_int(event, "time", 0), events_tell(activity->reader),        event_group(event),
-        event_is_trouble(event),    xstrdup(json_str(event, "type", "")), buf_take(&text)
-    };
+    *ARRAY_PUSH(activity->lines, activity->line_count) =
+        (struct line){ json_int(event, "time", 0),
+                       events_tell(activity->reader),
+                       event_group(event),
+                       event_is_trouble(event),
+                       event_is_routine(event),
+                       xstrdup(json_str(event, "type", "")),
+                       buf_take(&text) };
     show_if_wanted(activity, activity->line_count - 1);
     if (at_end)
         list_act(events, LIST_LAST);
@@ -270,18 +276,12 @@ static void activity_mouse(struct view *view, const struct mouse *mouse)
 
 static void draw_line(const struct line *line, struct canvas *rows, int y)
 {
-    static const enum role roles[EVENT_GROUP_COUNT] = {
-        [EVENT_SESSION] = ROLE_ACCENT,      [EVENT_COMMAND] = ROLE_MUTED,
-        [EVENT_FILES] = ROLE_FILE_MODIFIED, [EVENT_NETWORK] = ROLE_FILE_RENAMED,
-        [EVENT_APPROVAL] = ROLE_PROMPT,     [EVENT_LIMIT] = ROLE_ERROR,
-        [EVENT_DECISION] = ROLE_SUCCESS,
-    };
     char clock[16] = "";
     struct tm local;
     if (localtime_r(&(time_t){ line->time_ms / 1000 }, &local))
         strftime(clock, sizeof clock, "%H:%M:%S", &local);
     int x = canvas_text(rows, 1, y, ROLE_MUTED, clock) + 1;
-    canvas_fit(rows, x, y, KIND_WIDTH - 1, roles[line->group], line->type);
+    canvas_fit(rows, x, y, KIND_WIDTH - 1, event_group_role(line->group), line->type);
     x += KIND_WIDTH;
     canvas_fit(rows, x, y, rows->width - x - 1, line->trouble ? ROLE_WARNING : ROLE_TEXT,
                line->text);

@@ -228,12 +228,12 @@ int prompts_height(const struct prompts *prompts, int width)
 
 static void draw_deadline(const struct approval *request, struct canvas *canvas)
 {
-    char text[32];
+    char text[48];
     struct tm local;
     if (!request || !request->deadline_ms || canvas->width < 40 ||
         !localtime_r(&(time_t){ request->deadline_ms / 1000 }, &local))
         return;
-    int length = (int)strftime(text, sizeof text, " denied at %H:%M:%S ", &local);
+    int length = (int)strftime(text, sizeof text, " no answer by %H:%M:%S means no ", &local);
     canvas_text(canvas, canvas->width - length - 2, canvas->height - 1, ROLE_MUTED, text);
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/base/mem.h"
 #include "tui/screens/workbench/state.h"
+#include "tui/widgets/change_row.h"
 
 #define MIN_SESSION_ROWS 3
 
@@ -39,35 +40,15 @@ static struct rect changes_box(const struct workbench *bench)
     return (struct rect){ box.x, box.y + above, box.width, box.height - above };
 }
 
-struct count_text {
-    char text[24];
-};
-
-static struct count_text short_count(const char *sign, size_t count)
-{
-    struct count_text out;
-    if (count < 1000)
-        snprintf(out.text, sizeof out.text, "%s%zu", sign, count);
-    else
-        snprintf(out.text, sizeof out.text, "%s%.*fk", sign, count < 9950, (double)count / 1000);
-    return out;
-}
-
-/* Ends the text at `right`, and returns the column before the space before it. */
-static int draw_leftwards(struct canvas *rows, int right, int y, enum role role, const char *text)
-{
-    int x = right - (int)strlen(text);
-    canvas_text(rows, x, y, role, text);
-    return x - 1;
-}
-
 static void draw_session(const struct entry *entry, struct canvas *rows, int y)
 {
     struct standing_look look = standing_look(entry);
-    int right = draw_leftwards(rows, rows->width - 1, y, look.role, look.word);
-    if (entry->change_count)
-        right = draw_leftwards(rows, MIN(right, rows->width - 9), y, ROLE_FILE_MODIFIED,
-                               short_count("+", entry->change_count).text);
+    int right = rows->width - 1;
+    row_put_text(rows, &right, y, look.role, look.word);
+    if (entry->change_count) {
+        right = MIN(right, rows->width - 9);
+        row_put_count(rows, &right, y, ROLE_FILE_MODIFIED, "+", entry->change_count);
+    }
     canvas_text(rows, 1, y, look.role, look.symbol);
     canvas_fit(rows, 3, y, right - 3, entry->unread ? ROLE_PROMPT : ROLE_TEXT,
                entry_label(entry).text);
@@ -96,24 +77,15 @@ static enum role role_of(const struct tally_row *row)
 {
     if (row->conflict || row->flagged)
         return row->conflict ? ROLE_FILE_CONFLICT : ROLE_FILE_FLAGGED;
-    return row->letter == 'A'   ? ROLE_FILE_ADDED
-           : row->letter == 'D' ? ROLE_FILE_DELETED
-           : row->letter == 'R' ? ROLE_FILE_RENAMED
-           : row->letter        ? ROLE_FILE_MODIFIED
-                                : ROLE_FOLDER;
+    return row->letter ? change_letter_role(row->letter) : ROLE_FOLDER;
 }
 
 static void draw_change(const struct tally_row *row, struct canvas *rows, int y)
 {
     int right = rows->width - 1;
     if (row->folded)
-        right = draw_leftwards(rows, right, y, ROLE_MUTED, short_count("", row->folded).text);
-    if (row->removed)
-        right = draw_leftwards(rows, right, y, ROLE_DIFF_REMOVED_SIGN,
-                               short_count("-", row->removed).text);
-    if (row->added)
-        right =
-            draw_leftwards(rows, right, y, ROLE_DIFF_ADDED_SIGN, short_count("+", row->added).text);
+        row_put_count(rows, &right, y, ROLE_MUTED, "", row->folded);
+    row_put_lines(rows, &right, y, &row->lines);
     canvas_text(rows, 1, y, role_of(row), row->letter ? (char[]){ row->letter, 0 } : "▸");
     canvas_fit_tail(rows, 3, y, right - 3, row->conflict || row->flagged ? role_of(row) : ROLE_TEXT,
                     row->path);

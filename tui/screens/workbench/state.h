@@ -3,7 +3,8 @@
  *
  *   workbench.c    which session and view are shown, and what follows from each change
  *   run.c          on a real terminal
- *   input.c        keys and the mouse
+ *   input.c        where keys and the mouse go
+ *   actions.c      the workbench's own keys, and what each does
  *   manage.c       what can be done to a session
  *   permissions.c  its policy and grants
  *   probes.c       change counts and resource readings, taken in the background
@@ -120,7 +121,7 @@ void workbench_tallied(struct workbench *bench, bool failed);
 bool workbench_agent_has_keys(const struct workbench *bench);
 struct winsize workbench_terminal_size(const struct workbench *bench);
 
-/* input.c */
+/* input.c, actions.c */
 bool workbench_input(struct view *view, const struct input *input);
 void workbench_mouse(struct view *view, const struct mouse *mouse);
 bool workbench_offers(const struct view *view, int action);

@@ -1,26 +1,19 @@
 #include "tui/screens/workbench/tally.h"
 
-#include "diffview/diff.h"
 #include "engine/base/mem.h"
 #include "sessions/git/commits.h"
-#include "sessions/review/review.h"
+#include "sessions/review/patch.h"
 
 #define COUNTED_FILE_BYTES (128U << 10)
 
 static void count_lines(const struct review *review, const struct change *change,
                         struct tally_row *row)
 {
-    AUTO_BUF struct buf base = { 0 };
-    AUTO_BUF struct buf staged = { 0 };
-    AUTO_DIFF struct diff diff = { 0 };
-    if (MAX(change->base.size, change->agent.size) > COUNTED_FILE_BYTES ||
-        review_read(review, change, SIDE_BASE, &base, COUNTED_FILE_BYTES, NULL) < 0 ||
-        review_read(review, change, SIDE_AGENT, &staged, COUNTED_FILE_BYTES, NULL) < 0 ||
-        diff_compute(&diff, (struct diff_text){ base.data, base.len },
-                     (struct diff_text){ staged.data, staged.len }, NULL) < 0)
-        return;
-    row->added = diff.added;
-    row->removed = diff.removed;
+    AUTO_SIDE struct diff_side host = DIFF_SIDE_INIT, agent = DIFF_SIDE_INIT;
+    if (MAX(change->host.size, change->agent.size) <= COUNTED_FILE_BYTES &&
+        review_side(review, change, SIDE_HOST, &host, NULL) >= 0 &&
+        review_side(review, change, SIDE_AGENT, &agent, NULL) >= 0)
+        diff_sides_count(&host, &agent, &row->lines, NULL);
 }
 
 static void list_rows(struct tally *tally, const struct review *review)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "diffview/set.h"
 #include "sessions/store/session.h"
 
 #define TALLY_MAX_ROWS 100
@@ -12,7 +13,7 @@ struct tally_row {
     char letter;   /* of its kind; 0 for a folded tree */
     size_t folded; /* the files in that tree */
     bool conflict, flagged;
-    size_t added, removed; /* lines; zero if they were not counted */
+    struct diff_counts lines; /* zero if they were not counted */
 };
 
 struct tally {
