@@ -13,8 +13,23 @@
 #include "engine/base/tree.h"
 #include "engine/stage/owner.h"
 
+#define STRIDE_BYTES 512
 #define CHUNK_BYTES 65536
 #define OPAQUE_ATTRIBUTE "user.overlay.opaque"
+
+/* In a very deep tree, most of the way to a directory is the way to the last one. */
+static void keep_above(struct cursor *cursor, const char *dir, size_t len)
+{
+    const char *slash = memrchr(dir, '/', len / STRIDE_BYTES * STRIDE_BYTES);
+    size_t wanted = slash ? (size_t)(slash - dir) : 0;
+    if (wanted == cursor->above_len && memcmp(buf_str(&cursor->dir), dir, wanted) == 0)
+        return;
+    if (cursor->above_len)
+        drop_fd(&cursor->above_fd);
+    AUTO_FREE char *above = xstrndup(dir, wanted);
+    cursor->above_fd = wanted ? owner_open(cursor->root, above, O_PATH | O_DIRECTORY, 0) : -1;
+    cursor->above_len = cursor->above_fd < 0 ? 0 : wanted;
+}
 
 struct node cursor_at(struct cursor *cursor, const char *path)
 {
@@ -23,11 +38,14 @@ struct node cursor_at(struct cursor *cursor, const char *path)
         return (struct node){ cursor->root, path };
     size_t len = (size_t)(slash - path);
     if (!cursor->open || cursor->dir.len != len || memcmp(cursor->dir.data, path, len) != 0) {
-        cursor_clear(cursor);
+        if (cursor->open)
+            drop_fd(&cursor->fd);
+        keep_above(cursor, path, len);
+        buf_truncate(&cursor->dir, 0);
         buf_add(&cursor->dir, path, len);
-        cursor->fd = cursor->root < 0
-                         ? cursor->root
-                         : owner_open(cursor->root, buf_str(&cursor->dir), O_PATH | O_DIRECTORY, 0);
+        int from = cursor->above_len ? cursor->above_fd : cursor->root;
+        const char *rest = buf_str(&cursor->dir) + cursor->above_len + (cursor->above_len > 0);
+        cursor->fd = from < 0 ? from : owner_open(from, rest, O_PATH | O_DIRECTORY, 0);
         cursor->open = true;
     }
     return (struct node){ cursor->fd, slash + 1 };
@@ -37,7 +55,10 @@ void cursor_clear(struct cursor *cursor)
 {
     if (cursor->open)
         drop_fd(&cursor->fd);
+    if (cursor->above_len)
+        drop_fd(&cursor->above_fd);
     cursor->open = false;
+    cursor->above_len = 0;
     buf_clear(&cursor->dir);
 }
 

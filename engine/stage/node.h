@@ -23,6 +23,8 @@ struct cursor {
     int fd;
     struct buf dir;
     bool open;
+    int above_fd; /* for a long path: the directory that its first `above_len` bytes name */
+    size_t above_len;
 };
 /* The node points into `path`, and its directory is valid until the cursor is next used. */
 struct node cursor_at(struct cursor *cursor, const char *path);

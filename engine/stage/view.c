@@ -9,13 +9,6 @@
 #include "engine/base/tree.h"
 #include "engine/stage/owner.h"
 
-/* What is wanted of the directories above a path. */
-enum preparation {
-    PREPARE_LOOK = 1, /* nothing: only learn whether the host shows through them */
-    PREPARE_EXPOSE,   /* that it does */
-    PREPARE_CREATE,   /* that they exist on the side that we change */
-};
-
 void layer_view_init(struct layer_view *view, struct stage_layer *layer)
 {
     *view = (struct layer_view){
@@ -38,6 +31,16 @@ void layer_view_clear(struct layer_view *view)
     forget_dirs(view);
     cursor_clear(&view->host);
     buf_clear(&view->prepared);
+    for (size_t i = 0; i < ARRAY_LEN(view->passed); i++)
+        buf_clear(&view->passed[i]);
+}
+
+/* Before a directory goes, or starts to hide the host's. */
+static void forget_passage(struct layer_view *view, const char *dir)
+{
+    for (size_t i = 0; i < ARRAY_LEN(view->passed); i++)
+        if (path_within(dir, buf_str(&view->passed[i])))
+            buf_truncate(&view->passed[i], (size_t)MAX(path_name(dir) - dir - 1, 0));
 }
 
 int view_remount(const struct stage_layer *layer)
@@ -117,14 +120,31 @@ static int make_ancestor(struct node node, const struct file_state *there, mode_
     return there->mode ? -ENOTDIR : create_dir(node, mode);
 }
 
-/* Walks down to `dir`. Returns 1 if the host shows through in it, else 0. */
+/* The length of the deepest directory that holds both. */
+static size_t shared_length(const char *a, const char *b)
+{
+    size_t shared = 0;
+    for (size_t i = 0;; i++) {
+        if ((!a[i] || a[i] == '/') && (!b[i] || b[i] == '/'))
+            shared = i;
+        if (!a[i] || a[i] != b[i])
+            return shared;
+    }
+}
+
+/* Walks down to `dir`, from where its way parts from the last walk's. Returns 1 if the host shows
+ * through in it, else 0. */
 static int walk_down(struct layer_view *view, char *dir, enum preparation how)
 {
+    struct buf *passed = &view->passed[how - 1];
+    buf_truncate(passed, shared_length(buf_str(passed), dir));
+    if (!dir[passed->len])
+        return 1;
     int root = how == PREPARE_LOOK ? view->upper.root : view->side.root;
-    AUTO_FD int side_fd = node_open_dir((struct node){ root, "." });
-    AUTO_FD int host_fd = node_open_dir((struct node){ view->host.root, "." });
-    char *rest = NULL;
-    for (char *name = strtok_r(dir, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+    AUTO_FD int side_fd = node_open_dir((struct node){ root, buf_str(passed) });
+    AUTO_FD int host_fd = node_open_dir((struct node){ view->host.root, buf_str(passed) });
+    char *rest = dir + passed->len;
+    for (char *name; (name = strtok_r(rest, "/", &rest));) {
         struct node node = { side_fd, name }, host_node = { host_fd, name };
         struct file_state there, host;
         int result = node_state(node, &there);
@@ -145,12 +165,12 @@ static int walk_down(struct layer_view *view, char *dir, enum preparation how)
         host_fd = next_host;
         if (side_fd < 0)
             return side_fd;
-        if (how == PREPARE_CREATE || !dir_is_opaque(side_fd))
-            continue;
-        if (how == PREPARE_LOOK)
+        bool opaque = how != PREPARE_CREATE && dir_is_opaque(side_fd);
+        if (opaque && how == PREPARE_LOOK)
             return 0;
-        if (host_fd >= 0 && (result = spell_out(side_fd, host_fd)) < 0)
+        if (opaque && host_fd >= 0 && (result = spell_out(side_fd, host_fd)) < 0)
             return result;
+        buf_printf(passed, "%s%s", passed->len ? "/" : "", name);
     }
     return 1;
 }
@@ -212,6 +232,7 @@ static int remove_entry(struct layer_view *view, const char *path, const struct 
     struct node node = cursor_at(&view->side, path);
     if (!S_ISDIR(there->mode))
         return there->mode ? owner_unlink(node.dir, node.name, 0) : 0;
+    forget_passage(view, path);
     int result = owner_unlink(node.dir, node.name, AT_REMOVEDIR);
     if (result == -ENOTEMPTY && !layer_is_mounted(view->layer) &&
         (result = only_whiteouts(node)) == 0)
@@ -256,6 +277,7 @@ int view_remove(struct layer_view *view, const char *path)
     struct node node = cursor_at(&view->side, path);
     if (!there.mode)
         return make_whiteout(node);
+    forget_passage(view, path);
     result = make_whiteout(temporary_beside(node));
     return result < 0 ? result : exchange_with_temporary(node);
 }
@@ -337,6 +359,7 @@ void view_drop_whiteout(struct layer_view *view, const char *path)
  * holds to be true, as the kernel itself does for such directories under other mount options. */
 int view_detach_dir(struct layer_view *view, const char *path)
 {
+    forget_passage(view, path);
     AUTO_FD int fd = node_open_dir(cursor_at(&view->upper, path));
     return fd < 0 ? fd : dir_set_opaque(fd, true);
 }

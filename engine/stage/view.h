@@ -5,12 +5,21 @@
 
 #include "engine/stage/stage.h"
 
+/* What is wanted of the directories above a path. */
+enum preparation {
+    PREPARE_LOOK = 1, /* nothing: only learn whether the host shows through them */
+    PREPARE_EXPOSE,   /* that it does */
+    PREPARE_CREATE,   /* that they exist on the side that we change */
+};
+
 struct layer_view {
     struct stage_layer *layer;
     struct cursor side; /* in the merged directory, else the upper one */
     struct cursor host, upper;
     struct buf prepared; /* the directory whose ancestors were last dealt with */
     int prepared_for;    /* how; negated if the host does not show through there */
+    struct buf
+        passed[PREPARE_CREATE]; /* the deepest directory that each kind of walk got through */
 };
 void layer_view_init(struct layer_view *view, struct stage_layer *layer);
 void layer_view_clear(struct layer_view *view);

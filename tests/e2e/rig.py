@@ -95,7 +95,9 @@ class Rig:
         remove_tree(self.base)
         assert not reports, "\n".join(reports)
 
-    def host(self, *argv, check=0, input=None, cwd=None, env=None, text=True):
+    def host(
+        self, *argv, check=0, input=None, cwd=None, env=None, text=True, timeout=PATIENCE_S * 4
+    ):
         """Runs a program on the host. `check` is the status it must give, or None for any."""
         done = subprocess.run(
             argv,
@@ -104,7 +106,7 @@ class Rig:
             input=input,
             stdin=subprocess.DEVNULL if input is None else None,
             capture_output=True,
-            timeout=PATIENCE_S * 4,
+            timeout=timeout,
             text=text,
             errors="surrogateescape" if text else None,
         )

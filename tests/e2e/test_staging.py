@@ -375,3 +375,16 @@ def test_an_interrupted_session_is_reviewed_and_applied(hf):
     assert hf.read("a") == "new\n" and hf.changes() == {}
     hf("undo")
     assert hf.read("a") == "old\n" and hf.changes() == {"a": "modified"}
+
+
+def test_a_tree_deeper_than_any_path_is_applied_undone_and_discarded(hf):
+    dig = "import os\nfor _ in range(500): open('f', 'w'); os.mkdir('directory'); os.chdir('directory')"
+    count = "find . -name f | wc -l"
+    hf("run", "--", "python3", "-c", dig)
+    for words, on_host, staged in (
+        ("apply --all", 500, 0),
+        ("undo", 0, 501),
+        ("discard --all", 0, 0),
+    ):
+        hf(*words.split(), "last")
+        assert (int(hf.host("sh", "-c", count).stdout), len(hf.changes())) == (on_host, staged)
