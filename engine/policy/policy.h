@@ -116,6 +116,7 @@ struct policy {
     struct strv allow_http;  /* URL[:METHOD,METHOD] */
     uint16_t *host_ports, *publish_ports;
     size_t host_port_count, publish_port_count;
+    bool quiet_random_ports;
     struct policy_key *kept_keys;
     size_t kept_key_count;
 

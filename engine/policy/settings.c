@@ -49,6 +49,9 @@ static const struct setting settings[] = {
       MANY(PORT, host_ports) },
     { "publish", "network", "publish", "PORT", "Show an inner port on the host's loopback",
       MANY(PORT, publish_ports) },
+    { NULL, "network", "quiet_random_ports", NULL,
+      "Do not offer listeners on ports that the kernel picks", "false",
+      ONE(SWITCH, quiet_random_ports) },
     { "keep-key", "network", "keep_key", "VAR[,URL_VAR,URL]", "Keep an API key outside the sandbox",
       EACH(KEY, 0) },
 

@@ -54,7 +54,7 @@ static void flush(void *data)
 
 static void add(struct tape *tape, struct record record)
 {
-    if (!tape->recorder)
+    if (!tape->recorder || !tape->supervisor->policy->capture_output)
         return;
     record.time_ms = clock_wall_ms();
     report(tape, recorder_add(tape->recorder, &record));

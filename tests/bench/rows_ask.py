@@ -71,6 +71,22 @@ def bench_ask_floor(rig):
     yield Row("Approval root: compile, beside its floor", ours, "native", native)
 
 
+def bench_ask_open_floor(rig):
+    """Each open is a round trip, since the gateway must see whether it is for writing."""
+    program = """import os, time
+paths = [f"{folder}/{name}" for folder, _, names in os.walk("drivers") for name in names]
+for _ in range(3):
+    start = time.monotonic_ns()
+    for path in paths:
+        os.close(os.open(path, os.O_RDONLY))
+    print(time.monotonic_ns() - start)"""
+    *_, (ours, opens) = compare(
+        lambda: in_holdfast(rig, LINUX, timed(READS["rg over drivers/"], 3)),
+        lambda: in_holdfast(rig, LINUX, shlex.join(["python3", "-c", program])),
+    )
+    yield Row("Approval root: warm rg, beside its floor", ours, "only the opens", opens)
+
+
 def bench_ask_writes(rig):
     source = LINUX / "include"
     script = timed(COPY.format(source=source), 1)

@@ -96,6 +96,11 @@ def bench_build(rig):
     yield inside_and_out(rig, "A C build, with every command logged", script, rig.project, "0.97x")
 
 
+def bench_filter(rig):
+    script = "dd if=/dev/zero of=/dev/null bs=1 count=2000000 status=none"
+    yield inside_and_out(rig, "4 million one-byte calls under seccomp", script, rig.project, "")
+
+
 def bench_git_status(rig):
     yield inside_and_out(rig, "`git status`, 78,000 files", "git status", LINUX, "0.95x", runs=15)
 

@@ -8,7 +8,7 @@ import pytest
 from rig import HOLDFAST, wait_for
 from scripted_model import FINISHED, TRIGGER, Call, Edit, Read, ScriptedModel, Shell, Write
 from test_workbench_pane import PANE, assert_same_cells
-from tmux_rig import PREFIX, Terminal, holdfast_terminal
+from tmux_rig import Terminal, holdfast_terminal
 
 pytestmark = pytest.mark.agents
 
@@ -144,8 +144,7 @@ def test_the_pane_equals_tmux_cell_by_cell(hf, model, agent):
         screen.wait("some 日本語 text")
         hf("pause", "last")
         time.sleep(1.5)  # the log is written once a second
-        if "New listener" in screen.text():
-            screen.keys(PREFIX, "n")
+        assert "New listener" not in screen.text()
 
         def output():
             lines = hf("export", "--cast", "last").stdout.splitlines()[1:]

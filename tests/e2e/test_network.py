@@ -364,3 +364,16 @@ idle = [proxy() for _ in range(900)]
         f"python3 bad.py; curl -fsS --noproxy '' http://127.0.0.1:{web.port}/hello", *allow(web)
     )
     assert done.stdout == "hello\n" and len(web.seen) == 1
+
+
+@pytest.mark.parametrize("quiet, ports", [("false", [3000, 40000]), ("true", [3000])])
+def test_listeners_on_random_ports_can_go_unoffered(hf, quiet, ports):
+    config = hf.write(hf.base / "policy.ini", f"quiet_random_ports = {quiet}\n")
+    serve = "import socket; s = [socket.create_server(('', p)) for p in (40000, 3000)]; input()"
+    session = hf.detach("--config", config, command=("python3", "-c", serve))
+
+    def offered():
+        return sorted(offer["port"] for offer in hf.json("network", session)["offers"])
+
+    wait_for(lambda: 3000 in offered())
+    assert offered() == ports

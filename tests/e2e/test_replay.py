@@ -129,3 +129,12 @@ def test_a_session_stored_in_format_1_opens_whole(hf):
     assert hf.read("a") == "new\n"
     hf("import", SOURCE / "tests/fixtures/export-1.holdfast", "--name", "imported")
     assert "-old\n+new\n" in hf("diff", "imported").stdout
+
+
+@pytest.mark.parametrize("capture", [True, False])
+def test_output_is_recorded_only_with_capture_output(hf, capture):
+    flags = ("--config", hf.write(hf.base / "policy.ini", f"capture_output = {capture}\n"))
+    assert hf.sh("echo $((6 * 7))x", *flags).stdout == "42x\n"
+    assert ("42x" in hf("export", "--cast").stdout) == capture
+    hf("wait", hf.detach(*flags, command=("sh", "-c", "echo $((6 * 7))x")))
+    assert ("42x" in hf("replay", "--text").stdout) == capture

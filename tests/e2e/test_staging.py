@@ -378,7 +378,10 @@ def test_an_interrupted_session_is_reviewed_and_applied(hf):
 
 
 def test_a_tree_deeper_than_any_path_is_applied_undone_and_discarded(hf):
-    dig = "import os\nfor _ in range(500): open('f', 'w'); os.mkdir('directory'); os.chdir('directory')"
+    dig = """import os
+for _ in range(500):
+    open('f', 'w'); os.mkdir('directory'); os.chdir('directory')
+"""
     count = "find . -name f | wc -l"
     hf("run", "--", "python3", "-c", dig)
     for words, on_host, staged in (

@@ -7,11 +7,13 @@
 #include "engine/base/mem.h"
 #include "engine/base/procs.h"
 #include "engine/gate/net/owners.h"
+#include "engine/policy/policy.h"
 #include "sessions/store/events.h"
 
 #define SETTLE_MS 300 /* a test's server is gone by then, and is not offered */
 #define RECHECK_MS 2000
 #define LISTENERS_MAX 64
+#define FIRST_RANDOM_PORT 32768 /* in every new network namespace */
 #define OFFERS_SAID_MAX 3
 
 static int listen_on_loopback(struct door *door, uint16_t port, int fds[2])
@@ -152,7 +154,9 @@ static void scan(void *data)
     size_t count = 0, kept = 0;
     for (size_t i = 0; i < found_count; i++) {
         struct net_offer offer = { found[i].port, take_known_command(net, found[i].port) };
-        if (offer.port == INNER_PROXY_PORT || has_forward(net, ROLE_PUBLISH, offer.port, 0) ||
+        bool quiet = net->supervisor->policy->quiet_random_ports && offer.port >= FIRST_RANDOM_PORT;
+        if (quiet || offer.port == INNER_PROXY_PORT ||
+            has_forward(net, ROLE_PUBLISH, offer.port, 0) ||
             has_forward(net, ROLE_HOST_PORT, offer.port, 0)) {
             free(offer.command);
             continue;
