@@ -151,6 +151,14 @@ int text_decode_base64(struct buf *out, const char *text, size_t len)
     return 0;
 }
 
+uint32_t text_hash(const void *bytes, size_t len)
+{
+    uint32_t hash = 2166136261U;
+    for (size_t i = 0; i < len; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 16777619U;
+    return hash;
+}
+
 size_t text_distance(const char *a, const char *b)
 {
     size_t row[64], width = strlen(b);

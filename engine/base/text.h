@@ -28,5 +28,8 @@ void text_add_command(struct buf *out, char *const *argv);
 void text_add_base64(struct buf *out, const void *data, size_t len);
 int text_decode_base64(struct buf *out, const char *text, size_t len); /* or -EINVAL */
 
+/* FNV-1a. Recordings store it, so it cannot change. */
+uint32_t text_hash(const void *bytes, size_t len);
+
 /* Edit distance, ignoring case, for "did you mean"; large for long words. */
 size_t text_distance(const char *a, const char *b);

@@ -102,7 +102,20 @@ struct unit_text units_size(uint64_t bytes)
     return format(bytes, sizes, ARRAY_LEN(sizes), true);
 }
 
-struct unit_text units_duration(uint64_t ms)
+struct unit_text units_age(uint64_t ms)
 {
     return format(ms, durations, ARRAY_LEN(durations) - 1, false);
+}
+
+struct unit_text units_duration(uint64_t ms)
+{
+    size_t unit = ARRAY_LEN(durations) - 2;
+    while (unit && ms < durations[unit].scale)
+        unit--;
+    struct unit_text out = format(ms, durations, unit + 1, unit == 1);
+    uint64_t rest = ms % durations[unit].scale;
+    size_t len = strlen(out.text);
+    if (unit > 1 && rest >= durations[unit - 1].scale)
+        snprintf(out.text + len, sizeof out.text - len, "%.4s", units_age(rest).text);
+    return out;
 }

@@ -16,4 +16,5 @@ struct unit_text {
     char text[24];
 };
 struct unit_text units_size(uint64_t bytes);  /* "412M", "1.5G" */
-struct unit_text units_duration(uint64_t ms); /* "250ms", "42s", "5m", "3h", "2d" */
+struct unit_text units_duration(uint64_t ms); /* "250ms", "1.5s", "42s", "1m30s", "3h" */
+struct unit_text units_age(uint64_t ms);      /* in one unit: "42s", "1m", "3h", "2d" */

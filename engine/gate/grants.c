@@ -61,12 +61,9 @@ enum verdict grants_judge(const struct grants *grants, const struct approval *re
 
 static void set_id(struct grant *grant)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
     AUTO_FREE char *key = xasprintf("%d%d%d%d%d%s", grant->kind, grant->subtree, grant->read,
                                     grant->flagged, grant->always, grant->target);
-    for (const char *at = key; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 16777619U;
-    snprintf(grant->id, sizeof grant->id, "%08x", hash);
+    snprintf(grant->id, sizeof grant->id, "%08x", text_hash(key, strlen(key)));
 }
 
 static void remove_at(struct grants *grants, size_t index)

@@ -288,9 +288,11 @@ static int set_field(struct policy *policy, const struct setting *setting, const
     case SETTING_COUNT:
     case SETTING_SIZE:
     case SETTING_DURATION: {
+        bool is_wait = field == &policy->ask_timeout_ms && *value;
+        if (is_wait && is_unlimited(value))
+            return error_say(err, EINVAL, "a request cannot wait for ever; write it like 8h");
         int result = set_limit(field, setting, value, err);
-        /* A wait of nothing is a wait that was given. */
-        if (field == &policy->ask_timeout_ms && !is_unlimited(value))
+        if (is_wait) /* a wait of nothing is a wait that was given */
             policy->ask_timeout_ms = MAX(policy->ask_timeout_ms, 1);
         return result;
     }

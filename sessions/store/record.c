@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/text.h"
 #include "engine/base/tree.h"
 #include "sessions/term/snapshot.h"
 
@@ -70,13 +71,10 @@ struct __attribute__((packed)) stored_head {
 };
 _Static_assert(sizeof(struct stored_head) == CHUNK_HEAD_BYTES, "the format is fixed");
 
-/* FNV-1a of all but the check itself. */
+/* Of all but the check itself. */
 static uint32_t head_check(const struct stored_head *head)
 {
-    uint32_t hash = 2166136261U;
-    for (size_t i = 0; i < offsetof(struct stored_head, check); i++)
-        hash = (hash ^ ((const uint8_t *)head)[i]) * 16777619U;
-    return htole32(hash);
+    return htole32(text_hash(head, offsetof(struct stored_head, check)));
 }
 
 void chunk_head_write(char out[CHUNK_HEAD_BYTES], const struct chunk_head *head)

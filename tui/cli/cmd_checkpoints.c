@@ -21,7 +21,7 @@ static int run(const struct args *args, struct error *err)
     for (const cJSON *row = list->child; row; row = row->next)
         deciding_print(
             "%5s  %7lld  %s",
-            units_duration((uint64_t)MAX(clock_wall_ms() - json_int(row, "time_ms", 0), 1000)).text,
+            units_age((uint64_t)MAX(clock_wall_ms() - json_int(row, "time_ms", 0), 1000)).text,
             (long long)json_int(row, "changes", 0), json_str(row, "label", ""));
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/text.h"
 
 #define STAND_IN_NETWORK 0xc6130000U /* 198.19.0.0/16: reserved, and routed nowhere */
 
@@ -29,9 +30,7 @@ struct traffic ledger_traffic(int fd)
 /* By hash, so a name has the same address in most sessions and known_hosts stays small. */
 bool ledger_stand_in(struct ledger *ledger, const char *name, struct address *out)
 {
-    uint32_t hash = 2166136261U;
-    for (const char *at = name; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 16777619U;
+    uint32_t hash = text_hash(name, strlen(name));
     uint32_t slot = (hash ^ hash >> 16) % LEDGER_SLOTS;
     while (ledger->names[slot][0] && !str_eq(ledger->names[slot], name))
         slot = (slot + 1) % LEDGER_SLOTS;

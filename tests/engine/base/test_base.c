@@ -60,6 +60,12 @@ static void sizes_and_times_are_read_as_people_type_them(void **state)
     assert_true(units_parse_size("-1", &value, NULL) < 0);
     assert_true(units_parse_size("99999999999T", &value, NULL) < 0);
     assert_true(units_parse_duration("5 parsecs", &value, NULL) < 0);
+    static const char *const exact[] = { "250ms", "1.5s", "42s", "1m30s", "5m", "2h5m", "9d3h" };
+    for (size_t i = 0; i < ARRAY_LEN(exact); i++) {
+        assert_int_equal(units_parse_duration(exact[i], &value, NULL), 0);
+        assert_string_equal(units_duration(value).text, exact[i]);
+    }
+    assert_string_equal(units_age(90000).text, "1m");
 }
 
 int main(void)

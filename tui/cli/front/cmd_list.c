@@ -34,7 +34,7 @@ static void print_row(const struct store *store, const struct session *session, 
     AUTO_FREE char *project = text_visible(path_name(session->project));
     int shown = first_characters(buf_str(&command), COMMAND_COLUMNS);
     printf("%s  %-*s  %-11s  %5s  %5s  %-*.*s  %.*s%s\n", session->id, name_width, name, state,
-           units_duration((uint64_t)MAX(clock_wall_ms() - session->created_ms, 1000)).text,
+           units_age((uint64_t)MAX(clock_wall_ms() - session->created_ms, 1000)).text,
            units_size(history_disk_usage(store, session)).text, project_width,
            first_characters(project, PROJECT_COLUMNS_MAX), project, shown, buf_str(&command),
            (size_t)shown < command.len ? "..." : "");

@@ -82,7 +82,7 @@ void resources_draw_tree(const struct metrics *metrics, size_t first, struct can
         }
         canvas_fit(canvas, x, y, figures - x - 1, process->state == 'R' ? ROLE_ACCENT : ROLE_TEXT,
                    process->command);
-        canvas_printf(canvas, figures, y, ROLE_MUTED, "%6s%6s",
-                      units_duration(process->cpu_ms).text, units_size(process->memory_bytes).text);
+        canvas_printf(canvas, figures, y, ROLE_MUTED, "%6s%6s", units_age(process->cpu_ms).text,
+                      units_size(process->memory_bytes).text);
     }
 }
