@@ -151,6 +151,14 @@ int text_decode_base64(struct buf *out, const char *text, size_t len)
     return 0;
 }
 
+int text_find_word(const char *const *words, size_t count, const char *word)
+{
+    for (size_t i = 0; word && i < count; i++)
+        if (strcasecmp(words[i], word) == 0)
+            return (int)i;
+    return -EINVAL;
+}
+
 uint32_t text_hash(const void *bytes, size_t len)
 {
     uint32_t hash = 2166136261U;

@@ -28,6 +28,9 @@ void text_add_command(struct buf *out, char *const *argv);
 void text_add_base64(struct buf *out, const void *data, size_t len);
 int text_decode_base64(struct buf *out, const char *text, size_t len); /* or -EINVAL */
 
+/* The index of `word`, ignoring case, or -EINVAL. It may be NULL. */
+int text_find_word(const char *const *words, size_t count, const char *word);
+
 /* FNV-1a. Recordings store it, so it cannot change. */
 uint32_t text_hash(const void *bytes, size_t len);
 

@@ -46,14 +46,6 @@ static const struct wording {
     { "xattr", "change an extended attribute of" },
 };
 
-static int find_name(const char *const *names, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (str_eq(names[i], name))
-            return (int)i;
-    return -EINVAL;
-}
-
 const char *approval_kind_name(enum approval_kind kind)
 {
     return kind_names[kind];
@@ -61,7 +53,7 @@ const char *approval_kind_name(enum approval_kind kind)
 
 int approval_kind_parse(const char *name)
 {
-    return find_name(kind_names, ARRAY_LEN(kind_names), name);
+    return text_find_word(kind_names, ARRAY_LEN(kind_names), name);
 }
 
 const char *approval_scope_name(enum approval_scope scope)
@@ -71,7 +63,7 @@ const char *approval_scope_name(enum approval_scope scope)
 
 int approval_scope_parse(const char *name)
 {
-    return find_name(scope_names, ARRAY_LEN(scope_names), name);
+    return text_find_word(scope_names, ARRAY_LEN(scope_names), name);
 }
 
 cJSON *approval_to_json(const struct approval *request)

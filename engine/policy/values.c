@@ -6,6 +6,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/policy/settings.h"
 
@@ -36,26 +37,18 @@ const char *policy_seccomp_name(enum seccomp_level level)
     return seccomp_names[level];
 }
 
-static int find_word(const char *const *words, size_t count, const char *word)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(words[i], word) == 0)
-            return (int)i;
-    return -1;
-}
-
 /* 0, 1, or -1 for neither. */
 static int parse_switch(const char *value)
 {
     static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
-    int index = find_word(words, ARRAY_LEN(words), value);
+    int index = text_find_word(words, ARRAY_LEN(words), value);
     return index < 0 ? -1 : index % 2;
 }
 
 static bool is_unlimited(const char *value)
 {
     static const char *const words[] = { "none", "max", "unlimited", "-1", "" };
-    return find_word(words, ARRAY_LEN(words), value) >= 0;
+    return text_find_word(words, ARRAY_LEN(words), value) >= 0;
 }
 
 static bool parse_count(const char *value, uint64_t *count)
@@ -71,14 +64,14 @@ static int set_choice(struct policy *policy, const struct setting *setting, cons
     const char *word = *value ? value : setting->initial;
     int index;
     if (setting->kind == SETTING_MODE) {
-        index = find_word(access_names, GRANT_RW + 1, word);
+        index = text_find_word(access_names, GRANT_RW + 1, word);
         policy->mode = (enum grant_access)MAX(index, 0);
     } else if (setting->kind == SETTING_SECCOMP) {
-        index = find_word(seccomp_names, ARRAY_LEN(seccomp_names), word);
+        index = text_find_word(seccomp_names, ARRAY_LEN(seccomp_names), word);
         policy->seccomp = (enum seccomp_level)MAX(index, 0);
     } else {
         int enabled = parse_switch(word);
-        index = find_word(net_names, ARRAY_LEN(net_names), word);
+        index = text_find_word(net_names, ARRAY_LEN(net_names), word);
         if (enabled >= 0)
             index = enabled ? NET_BRIDGED : NET_NONE;
         policy->net = (enum net_mode)MAX(index, 0);

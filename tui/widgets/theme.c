@@ -8,6 +8,7 @@
 #include "engine/base/ini.h"
 #include "engine/base/mem.h"
 #include "engine/base/path.h"
+#include "engine/base/text.h"
 #include "engine/base/tree.h"
 
 #define MAX_BASES 8
@@ -101,14 +102,6 @@ static void sheet_clear(struct sheet *sheet)
     strv_clear(&sheet->files);
 }
 
-static int index_of(const char *word, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (str_eq(word, names[i]))
-            return (int)i;
-    return -1;
-}
-
 static int role_find(const char *name)
 {
     for (int role = 0; role < ROLE_COUNT; role++)
@@ -143,7 +136,7 @@ static uint32_t parse_ink(const char *word)
         return index < 256 ? INK_INDEX(index) : INK_UNSET;
     }
     bool bright = str_starts(word, "bright_");
-    int index = index_of(word + (bright ? strlen("bright_") : 0), color_names, 8);
+    int index = text_find_word(color_names, 8, word + (bright ? strlen("bright_") : 0));
     return index < 0 ? INK_UNSET : INK_INDEX(index + (bright ? 8 : 0));
 }
 
@@ -169,7 +162,7 @@ static int parse_style(const struct sheet *palette, const char *text, const char
     uint32_t *target = &style->fg;
     char *rest = NULL;
     for (char *word = strtok_r(words, " \t,", &rest); word; word = strtok_r(NULL, " \t,", &rest)) {
-        int attr = index_of(word, attr_names, ARRAY_LEN(attr_names));
+        int attr = text_find_word(attr_names, ARRAY_LEN(attr_names), word);
         if (attr >= 0)
             style->attrs |= 1U << attr;
         else if (str_eq(word, "on"))
@@ -236,7 +229,7 @@ static int collect(void *context, const struct ini_entry *entry, struct error *e
             return error_say(err, EINVAL, "'base' must come before any colour");
         return sheet_read(sheet, entry->value, err);
     }
-    int section = index_of(entry->section, section_names, SECTION_COUNT);
+    int section = text_find_word(section_names, SECTION_COUNT, entry->section);
     if (section < 0)
         return error_say(err, EINVAL,
                          "unknown section [%s]; a theme has [theme], [palette], "
