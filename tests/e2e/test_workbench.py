@@ -75,11 +75,14 @@ def test_detaching_leaves_the_session_for_any_number_of_terminals(hf):
     with holdfast_terminal(hf, "attach", "kept") as small, holdfast_terminal(
         hf, "attach", "kept", size=WIDE
     ) as large:
-        for screen, size in ((small, "21 80"), (large, "46 122")):
-            screen.wait("42")
-            screen.type("stty size\r")
-            small.wait(size)
-            large.wait(size)
+        shown = "42"
+        for n, (screen, size) in enumerate([(small, "21 80"), (large, "46 122")] * 2):
+            # Attaching takes the size too, so both must have caught up.
+            small.wait(shown)
+            large.wait(shown)
+            screen.type(f"echo {n}: $(stty size)\r")
+            shown = f"{n}: {size}"
+        small.wait(shown)
 
 
 def test_the_form_starts_a_session_with_its_grants(hf):
