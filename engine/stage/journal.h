@@ -77,6 +77,16 @@ void step_clear(struct step *step);
 struct op *step_add(struct step *step, const struct stage_layer *layer, const char *path,
                     uint32_t flags);
 
+static inline bool changes_host(const struct op *op)
+{
+    return (op->flags & (OP_HOST | OP_SKIPPED)) == OP_HOST;
+}
+
+static inline bool changes_host_file(const struct op *op)
+{
+    return changes_host(op) && !(op->flags & OP_DIR);
+}
+
 static inline struct stage_layer *op_layer(const struct step *step, const struct op *op)
 {
     return step->stage->layers[op->layer];

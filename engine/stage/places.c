@@ -69,13 +69,14 @@ static int pass_range(void *data, size_t first, size_t end, bool on_caller)
     struct file_pass *pass = data;
     AUTO_PLACES struct places places = PLACES_INIT(pass->step);
     for (struct op *op = pass->step->ops + first; op < pass->step->ops + end; op++) {
-        if (!changes_host_file(op) || (!pass->ranks && !op->after.mode != pass->removing))
+        if (!changes_host_file(op) ||
+            !(pass->files & (op->after.mode ? FILES_WRITTEN : FILES_REMOVED)))
             continue;
         pass->unreported++;
         if (on_caller && step_tick(pass->step, atomic_exchange(&pass->unreported, 0), NULL) < 0)
             return -ECANCELED;
         places_go_to(&places, op);
-        int result = pass->work(pass, &places, op);
+        int result = pass->work(pass->data, &places, op);
         if (step_skip_or_fail(pass->step, op, result, NULL) < 0) {
             pass->failed = op;
             return result;

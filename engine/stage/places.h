@@ -24,27 +24,21 @@ void places_clear(struct places *places);
 
 void places_go_to(struct places *places, const struct op *op);
 
-static inline bool changes_host(const struct op *op)
-{
-    return (op->flags & (OP_HOST | OP_SKIPPED)) == OP_HOST;
-}
-
-static inline bool changes_host_file(const struct op *op)
-{
-    return changes_host(op) && !(op->flags & OP_DIR);
-}
-
 /* Whether the disk is failing or full, as against something being in one file's way. */
 bool step_error_is_fatal(int result);
 int step_skip_or_fail(const struct step *step, struct op *op, int result, struct error *err);
 
-/* One kind of work on every file of a step. No file depends on another, so threads share them. */
+enum pass_files {
+    FILES_REMOVED = 1,
+    FILES_WRITTEN = 2
+};
+
+/* One kind of work on the files of a step. No file depends on another, so threads share them. */
 struct file_pass {
     struct step *step;
-    int (*work)(const struct file_pass *pass, struct places *places, struct op *op);
-    int target_fd;
-    const int64_t *ranks;
-    bool removing;
+    unsigned files; /* enum pass_files */
+    int (*work)(const void *data, struct places *places, struct op *op);
+    const void *data;
     atomic_size_t unreported;
     struct op *_Atomic failed;
 };

@@ -77,7 +77,7 @@ static int prepare_staged_side(struct step *step, int target_fd, struct error *e
     return 0;
 }
 
-static bool changes_host(const struct step *step)
+static bool reaches_host(const struct step *step)
 {
     for (size_t i = 0; i < step->count; i++)
         if (step->ops[i].flags & OP_HOST)
@@ -94,7 +94,7 @@ static int run_to_commit(struct step *step, int target_fd, struct error *err)
     if (result < 0 || (result = prepare_staged_side(step, target_fd, err)) < 0 ||
         (result = swap_prepare(step, target_fd, err)) < 0)
         return result;
-    if (changes_host(step) &&
+    if (reaches_host(step) &&
         ((result = step_flush(step, err)) < 0 || (result = journal_save(step, true, err)) < 0 ||
          (result = swap_forward(step, err)) < 0))
         return result;
@@ -186,7 +186,7 @@ static void unlink_restored(const struct step *step)
     AUTO_FREE char *dir = xasprintf(UNDO_DIR "/%" PRIu64, step->number);
     AUTO_FD int target_fd = tree_open(step->stage->session_fd, dir, O_PATH | O_DIRECTORY, 0);
     for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++)
-        if ((op->flags & (OP_HOST | OP_DIR | OP_SKIPPED)) == OP_HOST)
+        if (changes_host_file(op))
             unlinkat(target_fd, slot_name(op->source).text, 0);
 }
 
@@ -198,7 +198,7 @@ static int finish(struct step *step, struct error *err)
     step_restage(step);
     reclaim_staged(step);
     for (const struct op *op = step->ops; op < ARRAY_END(step->ops, step->count); op++)
-        if (op->error && (op->flags & (OP_HOST | OP_SKIPPED)) == OP_HOST && !(op->flags & OP_DIR) &&
+        if (op->error && changes_host_file(op) &&
             (op->error == -ENOSPC || op->error == -EDQUOT || op->error == -EIO))
             return error_set(err, -op->error, "cannot update the staged '%s'", op->path);
     return stage_save(step->stage, true, err);

@@ -13,9 +13,9 @@ static int move(struct node from, struct node to, unsigned how)
                                       : owner_rename(from.dir, from.name, to.dir, to.name, how);
 }
 
-static int swap_file(const struct file_pass *pass, struct places *places, struct op *op)
+static int swap_file(const void *data, struct places *places, struct op *op)
 {
-    (void)pass;
+    (void)data;
     if (!op->before.mode)
         return move(places->holder, places->host, RENAME_NOREPLACE);
     struct file_state found;
@@ -73,10 +73,10 @@ static int swap_dirs(struct step *step, enum round round, struct error *err)
 
 int swap_forward(struct step *step, struct error *err)
 {
-    int result = file_pass_run(&(struct file_pass){ step, swap_file, .removing = true }, err);
+    int result = file_pass_run(&(struct file_pass){ step, FILES_REMOVED, swap_file }, err);
     if (result < 0 || (result = swap_dirs(step, ROUND_REMOVE, err)) < 0 ||
         (result = swap_dirs(step, ROUND_CREATE, err)) < 0 ||
-        (result = file_pass_run(&(struct file_pass){ step, swap_file }, err)) < 0)
+        (result = file_pass_run(&(struct file_pass){ step, FILES_WRITTEN, swap_file }, err)) < 0)
         return result;
     return swap_dirs(step, ROUND_MODES, err);
 }

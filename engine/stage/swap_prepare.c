@@ -162,13 +162,19 @@ static int make_new_file(struct places *places, struct op *op, int target_fd)
     return S_ISREG(st.st_mode) ? strip_attributes(places->holder) : 0;
 }
 
-static int prepare_file(struct places *places, struct op *op, int target_fd, int64_t rank)
+struct preparing {
+    int target_fd;
+    const int64_t *ranks;
+};
+
+static int prepare_file(const void *data, struct places *places, struct op *op)
 {
+    const struct preparing *job = data;
     int result = 0;
     if (op->after.mode) {
-        if ((result = make_new_file(places, op, target_fd)) < 0)
+        if ((result = make_new_file(places, op, job->target_fd)) < 0)
             return result;
-        node_touch(places->holder, rank + 1);
+        node_touch(places->holder, job->ranks[op - places->step->ops] + 1);
         result = node_state(places->holder, &op->after);
     }
     struct stat host;
@@ -204,13 +210,10 @@ static int64_t *rank_by_age(const struct step *step)
     return ranks;
 }
 
-static int prepare_one(const struct file_pass *pass, struct places *places, struct op *op)
-{
-    return prepare_file(places, op, pass->target_fd, pass->ranks[op - pass->step->ops]);
-}
-
 int swap_prepare(struct step *step, int target_fd, struct error *err)
 {
     AUTO_FREE int64_t *ranks = rank_by_age(step);
-    return file_pass_run(&(struct file_pass){ step, prepare_one, target_fd, ranks }, err);
+    struct preparing job = { target_fd, ranks };
+    struct file_pass pass = { step, FILES_REMOVED | FILES_WRITTEN, prepare_file, &job };
+    return file_pass_run(&pass, err);
 }

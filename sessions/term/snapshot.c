@@ -15,6 +15,7 @@ struct codec {
     /* An update leaves out the rows that the mirror has, which is never fed and so keeps them. */
     bool update;
     struct term_mirror *mirror; /* when saving one */
+    uint64_t *last_stamp;       /* likewise */
     struct buf *out;            /* NULL when loading */
     struct varint_reader in;
     struct buf scratch;
@@ -58,14 +59,13 @@ static void code_cursor(struct codec *codec, struct cursor *cursor, int cols, in
 }
 
 /* Returns whether the row follows. */
-static bool code_row_is_new(struct codec *codec, struct term *term, bool alternate, int y)
+static bool code_row_is_new(struct codec *codec, struct row *row, bool alternate, int y)
 {
     if (!codec->out)
         return varint_read(&codec->in, 1);
-    struct row *row = &(alternate ? &term->alternate : &term->main)->rows[y];
     uint64_t *known = &codec->mirror->stamps[alternate][y];
     if (!row->stamp)
-        row->stamp = ++term->last_stamp;
+        row->stamp = ++*codec->last_stamp;
     bool is_new = *known != row->stamp;
     *known = row->stamp;
     varint_add(codec->out, is_new);
@@ -79,7 +79,7 @@ static void code_screen(struct codec *codec, struct term *term, bool alternate)
     code_int(codec, &screen->saved_origin, 1);
     code_u32(codec, &screen->key_flags, (1U << KEY_STACK_DEPTH) - 1);
     for (int y = 0; y < term->rows; y++) {
-        if (codec->update && !code_row_is_new(codec, term, alternate, y))
+        if (codec->update && !code_row_is_new(codec, &screen->rows[y], alternate, y))
             continue;
         buf_truncate(&codec->scratch, 0);
         if (codec->out)
@@ -147,19 +147,17 @@ static void code_term(struct codec *codec, struct term *term)
     buf_clear(&codec->scratch);
 }
 
-static void save(const struct term *term, struct codec *codec, uint64_t *last_stamp)
+static void save(const struct term *term, struct codec *codec)
 {
     struct term shallow = *term;
     varint_add(codec->out, (uint64_t)term->cols);
     varint_add(codec->out, (uint64_t)term->rows);
     code_term(codec, &shallow);
-    if (last_stamp)
-        *last_stamp = shallow.last_stamp;
 }
 
 void term_save(const struct term *term, struct buf *out)
 {
-    save(term, &(struct codec){ .out = out }, NULL);
+    save(term, &(struct codec){ .out = out });
 }
 
 static bool load(struct term *term, struct codec *codec)
@@ -190,7 +188,8 @@ void term_save_update(struct term *term, struct term_mirror *mirror, struct buf 
 
     if (mirror->numbering != term->numbering) /* as after a resize */
         memset(mirror->stamps, 0, sizeof mirror->stamps);
-    save(term, &(struct codec){ .update = true, .mirror = mirror, .out = out }, &term->last_stamp);
+    save(term, &(struct codec){
+                   .update = true, .mirror = mirror, .last_stamp = &term->last_stamp, .out = out });
     varint_add(out, term->numbering);
     varint_add(out, continues);
     varint_add(out, (uint64_t)from);
@@ -224,5 +223,5 @@ bool term_load_update(struct term *term, const char *bytes, size_t len)
 
 uint32_t term_row_digest(const struct term *term, int y)
 {
-    return (term->modes & TERM_ALTERNATE ? &term->alternate : &term->main)->rows[y].digest;
+    return term_shown(term)->rows[y].digest;
 }

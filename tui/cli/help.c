@@ -75,11 +75,10 @@ void help_print_overview(void)
     for (size_t group = 0; group < ARRAY_LEN(group_titles); group++) {
         printf("\n%s:\n", group_titles[group]);
         AUTO_STRV struct strv rows = { 0 };
-        for (size_t i = 0; commands[i]; i++) {
-            AUTO_FREE char *row = xasprintf("%-12s %s", commands[i]->name, commands[i]->summary);
+        for (size_t i = 0; commands[i]; i++)
             if (commands[i]->group == group)
-                strv_add(&rows, row);
-        }
+                strv_add_owned(&rows,
+                               xasprintf("%-12s %s", commands[i]->name, commands[i]->summary));
         strv_sort(&rows);
         for (size_t i = 0; i < rows.count; i++)
             printf("  %s\n", rows.items[i]);
